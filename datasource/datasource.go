@@ -1,0 +1,129 @@
+// Package datasource is the contract between a job and the systems that it
+// reads and writes. Each system is a package below this one.
+package datasource
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+// Connector declares one type that may follow source= or target=.
+type Connector struct {
+	Name    string
+	Summary string
+	// NewSource and NewTarget return a pointer to a struct that declares its
+	// keys (see package keys). Either is nil where the type has no such use.
+	NewSource func() Source
+	NewTarget func() Target
+	// Dialect is set where the system runs the step's SQL itself. The rows of
+	// any other source are the table "input" of that SQL, on the local engine.
+	Dialect sql.Dialect
+	// Modes are the write modes of the target, and DefaultMode is the one that
+	// applies when a step names none. Without it the step has to.
+	Modes       []WriteMode
+	DefaultMode WriteMode
+}
+
+// Source is a step's source with its keys filled in.
+type Source interface {
+	// Open learns the schema. It should leave reading to the first Next.
+	Open(ctx context.Context, env *Env, read Read) (rows.Stream, error)
+}
+
+// Read is what a step asks of its source.
+type Read struct {
+	// SQL is the step's, for a connector that has a Dialect. It may be empty.
+	SQL string
+	// Declared are the columns of the existing table that the rows go straight
+	// into. A source that would have to infer a column's type takes it from here.
+	Declared rows.Schema
+}
+
+// Target is a step's target with its keys filled in.
+type Target interface {
+	// Open connects and looks at the target. It changes nothing.
+	Open(ctx context.Context, env *Env, mode WriteMode) (Sink, error)
+}
+
+// Sink is an open target, good for one write.
+type Sink interface {
+	// Declared returns the columns that the target has now, or nil.
+	Declared() rows.Schema
+	// Write stores every row of in exactly, and returns their number. If it
+	// fails, for a value that does not fit, an error from in or cancellation,
+	// the target is as it was. The caller closes in.
+	Write(ctx context.Context, in rows.Stream) (int64, error)
+	Close() error
+}
+
+// Executor is the Sink of a target opened in the mode Execute.
+type Executor interface {
+	// Execute runs script on the target, once and in one transaction, and
+	// returns the rows that it changed.
+	Execute(ctx context.Context, script string) (int64, error)
+}
+
+// Validator is a Source or Target with rules that span its keys. The parser
+// calls it when no key holds a variable, and the runner always does.
+type Validator interface {
+	// Validate is given the step's write mode; a source can ignore it.
+	Validate(mode WriteMode) error
+}
+
+// WriteMode says what a write does to the rows that the target already has.
+type WriteMode string
+
+// The write modes.
+const (
+	Append    WriteMode = "append"
+	Overwrite WriteMode = "overwrite"
+	Upsert    WriteMode = "upsert"
+	Delete    WriteMode = "delete"
+	Replace   WriteMode = "replace"
+	Execute   WriteMode = "execute"
+)
+
+// Window is the half-open span of time that a run covers, in the job's zone.
+type Window struct {
+	Start, End time.Time
+	// Periodic says that it is one of a series cut by the job's period.
+	Periodic bool
+}
+
+// IsZero reports whether the run has no window.
+func (w Window) IsZero() bool { return w.Start.IsZero() && w.End.IsZero() }
+
+// Env is what one step of one run offers its connectors.
+type Env struct {
+	// Dir is the project folder, as an absolute path.
+	Dir string
+	// Scratch returns a private folder that is removed when the run ends.
+	Scratch func() (string, error)
+	// Zone is the job's time zone. Every database session runs in it.
+	Zone   *time.Location
+	Window Window
+	// Connection looks up a named connection to a system such as "postgres".
+	Connection func(name, system string) (config.Connection, error)
+	// Engine starts the local engine on first use.
+	Engine func() (sql.Engine, error)
+	Log    *slog.Logger
+	// Meter shows the step's progress. The target counts the rows that it takes.
+	Meter *rows.Meter
+	// FilesRead tells the run log which files a source has chosen.
+	FilesRead func(paths []string)
+}
+
+// Resolve makes path absolute. Relative paths start at the project folder.
+func (e *Env) Resolve(path keys.Path) string {
+	if filepath.IsAbs(string(path)) {
+		return filepath.Clean(string(path))
+	}
+	return filepath.Join(e.Dir, string(path))
+}

@@ -1,0 +1,86 @@
+// Package relational is what the database connectors share: their keys, and
+// the write modes, written once over a small interface to a connection.
+package relational
+
+import (
+	"context"
+	"time"
+
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+// Name is a table's name, unquoted.
+type Name struct {
+	Schema string // empty for the session's default
+	Table  string
+	// Temporary marks a table made by "create temporary table" on this connection.
+	Temporary bool
+}
+
+// Table is a table that exists.
+type Table struct {
+	// Name is spelt as the database stores it.
+	Name Name
+	// Columns are those that can be written, so no generated ones. Each Type
+	// admits just the values that the column keeps exactly, as far as a Type can
+	// say that; Conn.Load refuses the rest. Each Native.Type declares a like
+	// column, collation included.
+	Columns    rows.Schema
+	PrimaryKey []string
+}
+
+// Conn is one session with a database, in the job's time zone. Transactions
+// are statements: Dialect.Begin, "commit" and "rollback". Cancelling a context
+// stops the statement on the server. Close discards an open transaction.
+type Conn interface {
+	// Describe returns nil and no error for a table that does not exist. It
+	// prefers the exact name, and else finds it in another letter case where
+	// the database's unquoted names would.
+	Describe(ctx context.Context, name Name) (*Table, error)
+	// Exec runs one statement and returns the rows that it changed. A value
+	// that the database would alter with only a warning is an error.
+	Exec(ctx context.Context, statement string) (int64, error)
+	// Query runs one query in this session and its open transaction.
+	Query(ctx context.Context, query string) (rows.Stream, error)
+	// Load adds the rows of in by the bulk path, and counts them on meter.
+	// Column i of in goes to into.Columns[i], whose Type it has; its name may
+	// differ. A refused value is a *rows.ValueError where the row is known.
+	Load(ctx context.Context, into *Table, in rows.Stream, meter *rows.Meter) (int64, error)
+	Close() error
+}
+
+// Overwriter is a Conn with a better way to replace all rows than a delete and
+// a Load. Overwrite is called inside the transaction and is otherwise like
+// Load. It must not wait for a lock that the source of in may hold.
+type Overwriter interface {
+	Overwrite(ctx context.Context, into *Table, in rows.Stream, meter *rows.Meter) (int64, error)
+}
+
+// Dialect is what differs between databases in the statements that we write.
+type Dialect struct {
+	SQL sql.Dialect
+	// System is the Native.System of the columns that this database describes.
+	System string
+	// Begin starts a write transaction.
+	Begin string
+	// ColumnType declares a new column that holds any value of t exactly. Key
+	// says that it is part of the primary key.
+	ColumnType func(t rows.Type, key bool) (string, error)
+	// CaseSensitive says that quoted column names may differ in case alone.
+	CaseSensitive bool
+	// CommitsDDL says that creating or altering a table ends the transaction.
+	CommitsDDL bool
+	// UpdateJoins says that an update reads "update t join s on … set", not
+	// "update t set … from s".
+	UpdateJoins bool
+	// InsertOption stands between the column list and the select of an insert.
+	InsertOption string
+	// Prepare, if set, returns the statements that make a loaded staging table
+	// quick to join on key. Both are quoted, and key is a comma list.
+	Prepare func(stage, key string) []string
+	// Compare, if set, writes the condition that a date or timestamp column is
+	// op (">=" or "<") the moment at, in place of a comparison with a string
+	// literal. At is in the job's zone.
+	Compare func(column rows.Column, op string, at time.Time) string
+}
