@@ -1,0 +1,66 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// File is a file to read.
+type File struct {
+	// Path is absolute. Name is for messages: relative to the project folder where it lies inside.
+	Path, Name string
+	// Size is in bytes on disk, so before decompression.
+	Size int64
+	// partition is the key=value folders between the folder that was asked for and the file.
+	partition []partitionValue
+}
+
+func newFile(project, path string, size int64) File {
+	return File{Path: path, Name: displayName(project, path), Size: size}
+}
+
+func displayName(project, path string) string {
+	if name, err := filepath.Rel(project, path); err == nil && filepath.IsLocal(name) {
+		return name
+	}
+	return path
+}
+
+// Open returns the file's bytes, decompressed if its extension says so. Errors
+// from reading leave it to the caller to name the file and the place.
+func (f File) Open() (io.ReadCloser, error) {
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	codec := codecOf(f.Path)
+	if codec == nil {
+		return file, nil
+	}
+	content, err := codec.open(file)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", f.Name, err), file.Close())
+	}
+	return readCloser{content, func() error { return errors.Join(content.Close(), file.Close()) }}, nil
+}
+
+// OpenText is Open for text, which it returns as UTF-8 without a byte order
+// mark. Bytes that are invalid in the encoding are an error, except in UTF-8:
+// that passes through unchecked, for the format to check value by value.
+func (f File) OpenText(encoding Encoding) (io.ReadCloser, error) {
+	content, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	return readCloser{encoding.decode(content), content.Close}, nil
+}
+
+type readCloser struct {
+	io.Reader
+	close func() error
+}
+
+func (r readCloser) Close() error { return r.close() }

@@ -1,0 +1,61 @@
+// Package files holds what the file formats share: choosing, decompressing,
+// decoding and uniting the files of a source, and staging, partitioning and
+// publishing those of a target. A format supplies a Reader and a Writer.
+package files
+
+import (
+	"context"
+	"errors"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/rows"
+)
+
+// SourceKeys are the keys of every file source. A format embeds them, and
+// calls Validate from its own if it has one.
+type SourceKeys struct {
+	FilePath        keys.Path   `key:"filePath" help:"A file, a folder, or a pattern with *, ?, [a-z] and ** for any depth of folders."`
+	FilePaths       []keys.Path `key:"filePaths" help:"Several files, folders or patterns, read in this order."`
+	FileDir         keys.Path   `key:"fileDir" help:"A folder whose files are read, without those in its subfolders."`
+	FileNamePattern string      `key:"fileNamePattern" help:"With fileDir: a regular expression that some part of a file's name has to match."`
+	AllowNoFiles    bool        `key:"allowNoFiles" default:"false" help:"Finding no file gives no result instead of an error."`
+	IncludeFileName bool        `key:"includeFileName" default:"false" help:"Add the column file_name, with the name of each row's file."`
+	TimeRegex       string      `key:"parseTimeFromFileNameRegex" help:"A regular expression whose first group finds a date in each file's name. Adds a column with that day's midnight."`
+	TimePattern     string      `key:"parseTimeFormatPattern" help:"How the date in the file's name is written, such as yyyyMMdd."`
+	TimeColumn      string      `key:"parseTimeColumnName" default:"parsedTime" help:"The name of the column for the date in the file's name."`
+	DeleteSource    bool        `key:"deleteSource" default:"false" help:"Only false is accepted: this source never deletes its files."`
+}
+
+// Reader is a format's part in reading.
+type Reader struct {
+	// Extensions, such as ".csv", tell the format's files from others in a
+	// folder. A compression suffix may follow them.
+	Extensions []string
+	// NameFirst puts the column file_name first instead of last.
+	NameFirst bool
+	// Inspect returns one Part for each of the files, of which there is at least
+	// one. Types are decided over all files: a name has one type in all parts.
+	// Its errors name the file.
+	Inspect func(ctx context.Context, files []File) ([]Part, error)
+}
+
+// Part is the rows of one file.
+type Part struct {
+	// Schema is the columns that this file has: none if it is empty, and then
+	// Read is not called. Other files' columns are NULL in its rows.
+	Schema rows.Schema
+	// Read emits the file's rows in order, with the columns at these positions
+	// of Schema: at least one, none twice, in any order. It may be called again
+	// and concurrently. Its errors name the file.
+	Read func(ctx context.Context, columns []int, emit rows.Emit) error
+}
+
+// Validate checks the rules that span the keys.
+func (k *SourceKeys) Validate(datasource.WriteMode) error { return nil }
+
+// Read chooses the files and returns their rows, united by column name, as a
+// rows.Rescanner. With AllowNoFiles and no file the schema is empty.
+func (k *SourceKeys) Read(ctx context.Context, env *datasource.Env, format Reader) (rows.Stream, error) {
+	return nil, errors.ErrUnsupported
+}
