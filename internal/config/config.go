@@ -1,0 +1,167 @@
+// Package config finds a job's project folder and reads its settings,
+// connections and secrets. No error from here holds a setting's value.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/etl-run/etl/internal/secret"
+	"github.com/etl-run/etl/internal/suggest"
+)
+
+// FileName is the file that marks a project folder and holds its settings.
+const FileName = "application.properties"
+
+const runLogURL = "etl.runlog.url"
+
+// ownKeys are the settings under "etl.", each with the environment variable that sets it.
+var ownKeys = []struct{ key, variable string }{
+	{"etl.memoryLimit", "ETL_MEMORY_LIMIT"},
+	{"etl.threads", "ETL_THREADS"},
+	{"etl.tempDir", "ETL_TEMP_DIR"},
+	{runLogURL, "ETL_RUNLOG_URL"},
+}
+
+// sharpETLKey matches the keys under "etl." that are accepted for SharpETL's sake.
+var sharpETLKey = regexp.MustCompile(`(?i)^etl\.(workflow\.path$|default\.)`)
+
+// layer is where a setting comes from. A later one beats an earlier one.
+type layer int
+
+const (
+	fromFile layer = iota
+	fromEnvironment
+	fromFlag
+)
+
+// setting is one key and its value as written.
+type setting struct {
+	key   string
+	text  secret.Value
+	layer layer
+	place string // such as "application.properties:3"
+	fault error  // why text cannot be trusted; reported only if the key is used
+}
+
+func (s setting) wrap(err error) error { return fmt.Errorf("%s: %s: %w", s.place, s.key, err) }
+
+// Config is a project's settings. It is safe for concurrent use.
+type Config struct {
+	dir      string
+	settings map[string]setting // by lower-case key
+	environ  map[string]secret.Value
+}
+
+// ProjectDir returns, as an absolute path, the nearest folder at or above
+// jobFile that holds application.properties, or else the job's own folder.
+func ProjectDir(jobFile string) (string, error) {
+	own, err := filepath.Abs(jobFile)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(own); err != nil || !info.IsDir() {
+		own = filepath.Dir(own)
+	}
+	for dir := own; ; dir = filepath.Dir(dir) {
+		// Lstat, so that a broken link is reported by Load and not passed over.
+		switch _, err := os.Lstat(filepath.Join(dir, FileName)); {
+		case err == nil:
+			return dir, nil
+		case !errors.Is(err, fs.ErrNotExist):
+			return "", fmt.Errorf("looking for the project folder: %w", err)
+		case dir == filepath.Dir(dir):
+			return own, nil
+		}
+	}
+}
+
+// Load reads the project's file, if it has one. Overrides, the key=value
+// arguments of --set, beat environ, which beats the file.
+func Load(projectDir string, overrides, environ []string) (*Config, error) {
+	c := &Config{dir: projectDir, settings: map[string]setting{}, environ: map[string]secret.Value{}}
+	written, err := readFile(filepath.Join(projectDir, FileName))
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		c.environ[name] = secret.New(value)
+	}
+	for _, own := range ownKeys {
+		if text := c.environ[own.variable]; text.IsSet() {
+			written = append(written, setting{key: own.key, text: text, layer: fromEnvironment, place: own.variable})
+		}
+	}
+	for i, override := range overrides {
+		key, value, ok := strings.Cut(override, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" || strings.ContainsAny(key, ":/ ") {
+			return nil, fmt.Errorf("--set number %d is not of the form key=value", i+1)
+		}
+		written = append(written, setting{key: key, text: secret.New(value), layer: fromFlag, place: "--set"})
+	}
+	for _, s := range written {
+		if err := c.add(s); err != nil {
+			return nil, err
+		}
+	}
+	if s := c.settings[runLogURL]; s.text.IsSet() {
+		return nil, s.wrap(errors.New("a run log in Postgres or MySQL is not available in this version; remove the setting to keep it in SQLite"))
+	}
+	return c, nil
+}
+
+func (c *Config) add(s setting) error {
+	id := strings.ToLower(s.key)
+	if _, isConnection := parseConnectionKey(id); strings.HasPrefix(id, "etl.") && !isConnection && !sharpETLKey.MatchString(id) {
+		known := make([]string, len(ownKeys))
+		for i, own := range ownKeys {
+			known[i] = own.key
+		}
+		if !slices.ContainsFunc(known, func(key string) bool { return strings.EqualFold(key, id) }) {
+			return s.wrap(fmt.Errorf("there is no such setting%s", suggest.Hint(id, known)))
+		}
+	}
+	if earlier, ok := c.settings[id]; ok && s.layer == fromFile {
+		if earlier.fault != nil {
+			return nil
+		}
+		if earlier.text.Reveal() != s.text.Reveal() {
+			s.fault = fmt.Errorf("the key already has another value at %s; remove one", earlier.place)
+		}
+	}
+	c.settings[id] = s
+	return nil
+}
+
+// Get returns a key's value, in whatever letter case the key is written. Its
+// references are resolved now, so one that nobody asks for may be missing.
+func (c *Config) Get(key string) (value secret.Value, ok bool, err error) {
+	s, ok := c.settings[strings.ToLower(key)]
+	if !ok {
+		return secret.Value{}, false, nil
+	}
+	value, err = c.resolve(s)
+	return value, err == nil, err
+}
+
+// StateDir returns the folder of the run log: ETL_HOME, or else .etl in the project.
+func (c *Config) StateDir() string {
+	if home := c.environ["ETL_HOME"]; home.IsSet() {
+		return c.path(home.Reveal())
+	}
+	return c.path(".etl")
+}
+
+func (c *Config) path(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(c.dir, name)
+}
