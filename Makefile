@@ -1,0 +1,56 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+PKG ?= ./...
+
+GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
+RELEASE = etl-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+LINT_VERSION := 2.12.2
+LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/golangci-lint-$(LINT_VERSION)
+LINT := $(LINT_DIR)/bin/golangci-lint
+
+# Servers that are already exported are used in place of a private set.
+WITH_SERVERS = $(if $(ETL_TEST_POSTGRES),,.ci/servers run)
+
+.PHONY: build test test-servers lint bench install dist clean
+
+build:
+	$(GO_BUILD) -o bin/etl ./cmd/etl
+
+test:
+	go test $(ARGS) $(PKG)
+
+test-servers:
+	ETL_TEST_SERVERS=required $(WITH_SERVERS) go test $(ARGS) $(PKG)
+
+lint: $(LINT)
+	$(LINT) run --allow-serial-runners $(PKG)
+	go vet $(PKG)
+
+bench: build
+	go build -o bin/bench ./bench
+	$(WITH_SERVERS) bin/bench $(ARGS)
+
+install: build
+	install -d $(DESTDIR)$(PREFIX)/bin
+	install bin/etl $(DESTDIR)$(PREFIX)/bin/etl
+
+# -trimpath recompiles every dependency, so only releases pay for it.
+dist:
+	rm -rf dist/$(RELEASE)
+	$(GO_BUILD) -trimpath -o dist/$(RELEASE)/etl ./cmd/etl
+	git archive HEAD README.md docs examples $(wildcard LICENSE*) | tar -x -C dist/$(RELEASE)
+	tar -czf dist/$(RELEASE).tar.gz -C dist $(RELEASE)
+	rm -r dist/$(RELEASE)
+	cd dist && shasum -a 256 $(RELEASE).tar.gz >$(RELEASE).tar.gz.sha256
+
+clean:
+	rm -rf bin dist
+
+# conda-forge's build arrives in seconds; compiling the linter takes minutes.
+$(LINT):
+ifneq ($(shell command -v micromamba),)
+	micromamba create --yes --quiet --prefix $(LINT_DIR) --override-channels -c conda-forge golangci-lint=$(LINT_VERSION)
+else
+	GOBIN=$(LINT_DIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+endif
