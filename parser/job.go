@@ -2,21 +2,12 @@
 package parser
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/sql"
 )
-
-// Pos is a place in a job file. Line and Column count from 1.
-type Pos struct {
-	File         string
-	Line, Column int
-}
-
-func (p Pos) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
 
 // Job is a parsed and checked job file of either kind, with its kind's defaults applied.
 type Job struct {
@@ -35,6 +26,48 @@ type Job struct {
 	// every window to one path has to state its writeMode.
 	ExplicitOverwrite bool
 	Steps             []*Step
+
+	Scheduling
+}
+
+// Scheduling is what the header says about when and how often a job runs.
+type Scheduling struct {
+	LogDrivenType LogDrivenType
+	// Upstream names the job whose runs drive this one.
+	Upstream string
+	// Start is defaultStart as written, for jobs that are not driven by time.
+	Start string
+	// Delay is the wait after a window closes.
+	Delay time.Duration
+	// Lookback is the number of preceding windows that are run again.
+	Lookback int
+	// KeyVars name the variables by whose values windows are recorded.
+	KeyVars []string
+	// Schedule is a cron expression.
+	Schedule  string
+	DependsOn []string
+	Retries   int
+	Timeout   time.Duration
+	Notify    []Notification
+}
+
+// LogDrivenType says how a job's next run follows from its past ones.
+type LogDrivenType string
+
+// The values of logDrivenType.
+const (
+	TimeWindow  LogDrivenType = "timewindow"
+	Diff        LogDrivenType = "diff"
+	AutoIncID   LogDrivenType = "auto_inc_id"
+	KafkaOffset LogDrivenType = "kafka_offset"
+	Upstream    LogDrivenType = "upstream"
+)
+
+// Notification is one notify block.
+type Notification struct {
+	Type       string   `key:"notifyType" default:"email" oneof:"email" help:"How to notify."`
+	Recipients []string `key:"recipients" required:"true" help:"The addresses to write to."`
+	Condition  string   `key:"notifyCondition" default:"FAILURE" oneof:"SUCCESS,FAILURE,ALWAYS" help:"Which runs to report."`
 }
 
 // Period is the length of a window. At most one field is set: days and months
@@ -83,13 +116,14 @@ type Endpoint struct {
 	Settings []KeySetting
 }
 
-// Setting is a name and its value, variables unexpanded.
+// Setting is a name and its value, variables unexpanded. Pos is the value's.
 type Setting struct {
 	Name, Value string
 	Pos         Pos
 }
 
-// KeySetting is a value for a key that the connector declares.
+// KeySetting is a value for a key that the connector declares. Pos is the
+// value's, or the endpoint's for a default of the file's kind.
 type KeySetting struct {
 	Key   keys.Key
 	Value string
