@@ -60,6 +60,9 @@ func (b *Builder) Null() {
 // MarkNull turns the value that was added at row into NULL.
 func (b *Builder) MarkNull(row int) { b.nulls = append(b.nulls, int32(row)) }
 
+// Width returns the bytes that Fixed takes for each value.
+func (b *Builder) Width() int { return b.width }
+
 // Bool adds a Bool.
 func (b *Builder) Bool(v bool) {
 	var bit int8
