@@ -1,0 +1,93 @@
+package relational
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/rows"
+)
+
+// onePerKey returns a FROM item with one staged row for each key. The database
+// finds the duplicates, because only it knows which keys its collation equates.
+func (s *sink) onePerKey(ctx context.Context, l *layout, stage string) (string, error) {
+	if len(l.key) == 0 || s.mode == datasource.Delete {
+		return stage, nil
+	}
+	dialect := s.dialect.SQL
+	key := dialect.QuoteNames(l.keyNames())
+	var duplicate []cell
+	err := s.eachRow(ctx, fmt.Sprintf("select %s from %s group by %s having count(*) > 1 limit 1", key, stage, key), func(row []cell) error {
+		duplicate = row
+		return nil
+	})
+	switch {
+	case err != nil || duplicate == nil:
+		return stage, err
+	case l.sort < 0:
+		return "", fmt.Errorf("duplicate key: more than one row has %s; remove the duplicates, or set sortColumn to keep the row with its greatest value", describeKey(l, duplicate))
+	}
+
+	sort := dialect.QuoteName(l.columns[l.sort].column.Name)
+	ranked := func(function string) string {
+		return fmt.Sprintf("(select * from (select s.*, %s() over (partition by %s order by %s is null, %s desc) as _etl_rank from %s as s) as r where _etl_rank = 1)",
+			function, key, sort, sort, stage)
+	}
+	return ranked("row_number"), s.refuseTies(ctx, l, ranked("rank"))
+}
+
+// refuseTies fails if rows that share the first rank for their key differ.
+func (s *sink) refuseTies(ctx context.Context, l *layout, leaders string) error {
+	dialect := s.dialect.SQL
+	key := dialect.QuoteNames(l.keyNames())
+	query := fmt.Sprintf("select _etl_group, %s, %s from (select l.*, dense_rank() over (order by %s) as _etl_group, count(*) over (partition by %s) as _etl_count from %s as l) as c where _etl_count > 1 order by _etl_group",
+		key, dialect.QuoteNames(l.stored().Names()), key, key, leaders)
+	var previous []cell
+	return s.eachRow(ctx, query, func(row []cell) error {
+		if previous != nil && previous[0] == row[0] && !slices.Equal(previous, row) {
+			return fmt.Errorf("duplicate key: different rows have %s and the same greatest %s, so sortColumn cannot pick one", describeKey(l, row[1:]), s.keys.SortColumn)
+		}
+		previous = row
+		return nil
+	})
+}
+
+type cell struct {
+	text string
+	null bool
+}
+
+func (s *sink) eachRow(ctx context.Context, query string, visit func([]cell) error) (err error) {
+	result, err := s.conn.Query(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, result.Close()) }()
+	schema := result.Schema()
+	for batch, err := range rows.Batches(result) {
+		if err != nil {
+			return err
+		}
+		for i := range int(batch.NumRows()) {
+			row := make([]cell, len(schema))
+			for c, column := range schema {
+				row[c].text, row[c].null = rows.Cell(column.Type, batch.Column(c), i, s.env.Zone)
+			}
+			if err := visit(row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func describeKey(l *layout, row []cell) string {
+	parts := l.keyNames()
+	for i := range parts {
+		parts[i] += "=" + row[i].text
+	}
+	return strings.Join(parts, ", ")
+}
