@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,10 +17,8 @@ type File struct {
 	Size int64
 	// partition is the key=value folders between the folder that was asked for and the file.
 	partition []partitionValue
-}
-
-func newFile(project, path string, size int64) File {
-	return File{Path: path, Name: displayName(project, path), Size: size}
+	// compression is set where Path does not tell it, being what a link leads to.
+	compression *codec
 }
 
 func displayName(project, path string) string {
@@ -36,7 +35,7 @@ func (f File) Open() (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	codec := codecOf(f.Path)
+	codec := cmp.Or(f.compression, codecOf(f.Path))
 	if codec == nil {
 		return file, nil
 	}
@@ -55,7 +54,8 @@ func (f File) OpenText(encoding Encoding) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readCloser{encoding.decode(content), content.Close}, nil
+	text, _ := encoding.decode(content)
+	return readCloser{text, content.Close}, nil
 }
 
 type readCloser struct {

@@ -52,10 +52,49 @@ type Part struct {
 }
 
 // Validate checks the rules that span the keys.
-func (k *SourceKeys) Validate(datasource.WriteMode) error { return nil }
+func (k *SourceKeys) Validate(datasource.WriteMode) error {
+	switch {
+	case k.FilePath == "" && len(k.FilePaths) == 0 && k.FileDir == "":
+		return errors.New("no file is named; set filePath, filePaths or fileDir")
+	case k.FileNamePattern != "" && k.FileDir == "" && len(k.FilePaths) == 0:
+		return errors.New("fileNamePattern goes with fileDir; in filePath, write a pattern such as orders_*.csv")
+	case k.DeleteSource:
+		return errors.New("deleteSource=true is not supported: this source never deletes its files, nor does SharpETL's; remove the key")
+	}
+	if _, err := k.namePattern(); err != nil {
+		return err
+	}
+	_, err := k.nameDate()
+	return err
+}
 
 // Read chooses the files and returns their rows, united by column name, as a
-// rows.Rescanner. With AllowNoFiles and no file the schema is empty.
+// rows.Rescanner. The schema is empty if all files are, or with AllowNoFiles if there is none.
 func (k *SourceKeys) Read(ctx context.Context, env *datasource.Env, format Reader) (rows.Stream, error) {
-	return nil, errors.ErrUnsupported
+	chosen, err := k.Choose(env, format.Extensions)
+	if err != nil {
+		return nil, err
+	}
+	if len(chosen) == 0 {
+		return rows.FromBatches(nil), nil
+	}
+	parts, err := format.Inspect(ctx, chosen)
+	if err != nil {
+		return nil, err
+	}
+	schemas := make([]rows.Schema, len(parts))
+	for i, part := range parts {
+		schemas[i] = part.Schema
+	}
+	all := &union{ctx: ctx, zone: env.Zone, parts: parts}
+	if all.schema, err = unite(chosen, schemas); err != nil {
+		return nil, err
+	}
+	if len(all.schema) == 0 {
+		return rows.FromBatches(nil), nil
+	}
+	if all.constants, err = k.Constants(chosen, schemas); err != nil {
+		return nil, err
+	}
+	return all.open(format.NameFirst), nil
 }

@@ -3,7 +3,12 @@ package files
 import (
 	"context"
 	"errors"
-	"io"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
@@ -37,28 +42,152 @@ type WriteFunc func(ctx context.Context, out Output, in rows.Stream) (int64, err
 
 // Output is a file that is being written aside.
 type Output struct {
-	// Path is an existing, empty file with the target's extensions. Write into
-	// it; do not replace it. It is synced and published afterwards.
+	// Path is an existing, empty file. Write into it; do not replace it. It is
+	// synced and published afterwards.
 	Path string
 	// Old is the file that is appended to, or nil.
 	Old   *File
 	Meter *rows.Meter
-}
 
-// Text is the WriteFunc of a format made of lines. Encode writes UTF-8 to w in
-// large blocks, which are encoded and compressed. Continued says that they
-// follow the complete lines of an old file, so that no header is due.
-func Text(encoding Encoding, encode func(ctx context.Context, w io.Writer, in rows.Stream, continued bool) error) WriteFunc {
-	return nil
-}
-
-// Binary is the WriteFunc of a format that encodes a whole file, with the rows
-// of old first unless that is nil. What it writes to w is compressed.
-func Binary(encode func(ctx context.Context, w io.Writer, in rows.Stream, old *File) error) WriteFunc {
-	return nil
+	compression *codec
 }
 
 // Sink opens the target, changing nothing.
 func (k *TargetKeys) Sink(env *datasource.Env, mode datasource.WriteMode, format Writer) (datasource.Sink, error) {
-	return nil, errors.ErrUnsupported
+	if !slices.Contains(Modes, mode) {
+		return nil, fmt.Errorf("a file cannot be written in mode %q; use overwrite or append", mode)
+	}
+	path := env.Resolve(k.FilePath)
+	s := &sink{env: env, format: format, name: displayName(env.Dir, path), partitionBy: k.PartitionBy, appends: mode == datasource.Append}
+	_, s.compression = cutCompression(path)
+	var err error
+	if s.path, err = followLinks(path); err != nil {
+		return nil, err
+	}
+	info, err := statIfExists(s.path)
+	switch partitioned := len(k.PartitionBy) > 0; {
+	case err != nil:
+		return nil, err
+	case partitioned && info != nil && !info.IsDir():
+		return nil, fmt.Errorf("%s is a file, but with partitionBy filePath names a folder", s.name)
+	case partitioned:
+	case strings.HasSuffix(string(k.FilePath), "/") || (info != nil && info.IsDir()):
+		return nil, fmt.Errorf("%s is a folder; name a file in it, or set partitionBy", s.name)
+	case info != nil && !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file, so it cannot be replaced safely; write to a file", s.name)
+	}
+	return s, nil
+}
+
+type sink struct {
+	env         *datasource.Env
+	format      Writer
+	path, name  string
+	compression string // a suffix such as ".gz"
+	partitionBy []string
+	appends     bool
+}
+
+func (s *sink) Declared() rows.Schema { return nil }
+
+func (s *sink) Close() error { return nil }
+
+func (s *sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
+	if len(in.Schema()) == 0 {
+		return 0, fmt.Errorf("writing %s: the step's result has no columns", s.name)
+	}
+	write, folder := s.writeFile, filepath.Dir(s.path)
+	if len(s.partitionBy) > 0 {
+		write, folder = s.writePartitions, s.path
+	}
+	stage, err := newStage(folder)
+	if err != nil {
+		return 0, fmt.Errorf("writing %s: %w", s.name, err)
+	}
+	defer stage.close()
+	count, err := write(ctx, stage, in)
+	if err != nil {
+		return 0, fmt.Errorf("writing %s: %w", s.name, err)
+	}
+	return count, nil
+}
+
+func (s *sink) writeFile(ctx context.Context, stage *stage, in rows.Stream) (int64, error) {
+	name := filepath.Base(s.path)
+	out := Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
+	if s.appends {
+		// From here on the old file must stay as it is, or its new rows would be lost.
+		if err := stage.lock(ctx, name, s.env.Log); err != nil {
+			return 0, err
+		}
+		var err error
+		if out.Old, in, err = s.matchOld(ctx, in); err != nil {
+			return 0, err
+		}
+	}
+	count, err := stage.write(ctx, name, out, in, s.format.Write)
+	if err != nil {
+		return 0, err
+	}
+	if err := stage.lock(ctx, name, s.env.Log); err != nil {
+		return 0, err
+	}
+	return count, stage.publish(ctx, nil)
+}
+
+// matchOld returns the file to append to, if there is one, and in with its columns in that file's order.
+func (s *sink) matchOld(ctx context.Context, in rows.Stream) (*File, rows.Stream, error) {
+	info, err := statIfExists(s.path)
+	if info == nil || info.Size() == 0 {
+		return nil, in, err
+	}
+	old := &File{Path: s.path, Name: s.name, Size: info.Size(), compression: codecOf(s.compression)}
+	if s.format.Columns == nil {
+		return old, in, nil
+	}
+	names, err := s.format.Columns(ctx, *old)
+	if err != nil || names == nil || slices.Equal(names, in.Schema().Names()) {
+		return old, in, err
+	}
+	var order []int
+	for _, name := range names {
+		if i := in.Schema().Index(name); i >= 0 && !slices.Contains(order, i) {
+			order = append(order, i)
+		}
+	}
+	if len(order) != len(names) || len(order) != len(in.Schema()) {
+		return nil, nil, fmt.Errorf("the file has the columns %q, but the rows to append have %q; select the same columns, or overwrite the file",
+			names, in.Schema().Names())
+	}
+	return old, rows.Select(in, order), nil
+}
+
+// followLinks returns the path that a symbolic link leads to, even if nothing is there yet.
+func followLinks(path string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return resolved, err
+	}
+	parent, err := followLinks(filepath.Dir(path))
+	if err != nil {
+		return "", err
+	}
+	link, err := os.Readlink(path)
+	switch {
+	case err != nil:
+		return filepath.Join(parent, filepath.Base(path)), nil //nolint:nilerr // It is no link.
+	case filepath.IsAbs(link):
+		return followLinks(link)
+	default:
+		return followLinks(filepath.Join(parent, link))
+	}
+}
+
+// statIfExists returns nil and no error where nothing is at path.
+func statIfExists(path string) (fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil //nolint:nilnil // See above.
+	}
+	return info, err
 }

@@ -1,0 +1,166 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+// writePartitions has the engine sort the rows, so that one file is open at a time however many there are.
+func (s *sink) writePartitions(ctx context.Context, stage *stage, in rows.Stream) (total int64, err error) {
+	keys, data, err := splitColumns(in.Schema(), s.partitionBy)
+	if err != nil {
+		return 0, err
+	}
+	engine, err := s.env.Engine()
+	if err != nil {
+		return 0, err
+	}
+	var order strings.Builder
+	for _, key := range keys {
+		// As bytes of text, values that SQL holds equal, such as 0.0 and -0.0, are as apart as their folders.
+		fmt.Fprintf(&order, "encode(#%d::varchar), ", key+1)
+	}
+	sorted, err := engine.Query(ctx, "select * from etl_unsorted order by "+order.String()+"row_number() over ()", sql.Input{Name: "etl_unsorted", Rows: in})
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = sorted.Close() }() // a failure to read has been returned by Next
+	all := &partitions{in: sorted, keys: keys, zone: s.env.Zone}
+	name := s.partitionFileName()
+	out := Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
+	for {
+		folder, err := all.peek()
+		if rows.Ended(err) {
+			break
+		} else if err != nil {
+			return 0, err
+		}
+		count, err := stage.write(ctx, filepath.Join(folder, name), out, rows.Select(&partition{all, folder}, data), s.format.Write)
+		if err != nil {
+			return 0, fmt.Errorf("partition %s: %w", folder, err)
+		}
+		total += count
+	}
+	if err := stage.lock(ctx, "partitions", s.env.Log); err != nil {
+		return 0, err
+	}
+	obsolete, err := s.superseded(stage.staged)
+	if err != nil {
+		return 0, err
+	}
+	return total, stage.publish(ctx, obsolete)
+}
+
+// splitColumns returns the positions of the partition columns and of the others.
+func splitColumns(schema rows.Schema, partitionBy []string) (keys, data []int, err error) {
+	for _, name := range partitionBy {
+		i := schema.Index(name)
+		switch {
+		case i < 0:
+			return nil, nil, fmt.Errorf("partitionBy names %q, but the columns are %q", name, schema.Names())
+		case slices.Contains(keys, i):
+			return nil, nil, fmt.Errorf("partitionBy names %q twice", name)
+		case slices.Contains([]rows.Kind{rows.List, rows.Struct, rows.Map, rows.Binary, rows.Interval}, schema[i].Type.Kind):
+			return nil, nil, fmt.Errorf("partitionBy column %q is %s, which cannot name a folder; cast it to varchar", name, schema[i].Type)
+		}
+		keys = append(keys, i)
+	}
+	for i := range schema {
+		if !slices.Contains(keys, i) {
+			data = append(data, i)
+		}
+	}
+	if data == nil {
+		return nil, nil, errors.New("partitionBy names every column, which leaves none for the files")
+	}
+	return keys, data, nil
+}
+
+// partitions cuts sorted rows into runs that belong in one folder.
+type partitions struct {
+	in   rows.Stream
+	keys []int
+	zone *time.Location
+	runs []run // what is left of the last batch
+	err  error
+}
+
+type run struct {
+	folder string
+	rows   arrow.RecordBatch
+}
+
+// peek returns the folder of the next row.
+func (p *partitions) peek() (string, error) {
+	if len(p.runs) == 0 && p.err == nil {
+		var batch arrow.RecordBatch
+		if batch, p.err = p.in.Next(); p.err == nil {
+			p.runs = p.cut(batch)
+		}
+	}
+	if p.err != nil {
+		return "", p.err
+	}
+	return p.runs[0].folder, nil
+}
+
+func (p *partitions) cut(batch arrow.RecordBatch) (runs []run) {
+	columns := p.in.Schema().Select(p.keys)
+	formatters := make([]rows.Formatter, len(p.keys))
+	for i, key := range p.keys {
+		formatters[i] = rows.NewFormatter(columns[i].Type, batch.Column(key), p.zone)
+	}
+	folderOf := func(row int) string {
+		folders := make([]string, len(p.keys))
+		for i, key := range p.keys {
+			value := partitionValue{column: columns[i].Name, null: batch.Column(key).IsNull(row)}
+			if !value.null {
+				value.text = string(formatters[i](nil, row))
+			}
+			folders[i] = value.folder()
+		}
+		return filepath.Join(folders...)
+	}
+	for start, count := 0, int(batch.NumRows()); start < count; {
+		folder := folderOf(start)
+		length := sort.Search(count-start, func(i int) bool { return folderOf(start+i) != folder })
+		runs = append(runs, run{folder, batch.NewSlice(int64(start), int64(start+length))})
+		start += length
+	}
+	return runs
+}
+
+// partition is the stream of one folder's rows.
+type partition struct {
+	all    *partitions
+	folder string
+}
+
+func (p *partition) Schema() rows.Schema { return p.all.in.Schema() }
+
+func (p *partition) Next() (arrow.RecordBatch, error) {
+	folder, err := p.all.peek()
+	if err != nil {
+		return nil, err
+	}
+	if folder != p.folder {
+		return nil, io.EOF
+	}
+	batch := p.all.runs[0].rows
+	p.all.runs = p.all.runs[1:]
+	return batch, nil
+}
+
+func (p *partition) Close() error { return nil }
