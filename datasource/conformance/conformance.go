@@ -1,0 +1,70 @@
+// Package conformance is the one suite that every connector joins, and the
+// helpers for a connector's own tests. It drives a connector as a job does:
+// through the datasource contract and keys given as text.
+//
+//	conformance.Run(t, conformance.Subject{
+//		Connector: postgres.Connector,
+//		URL:       testserver.Postgres(t),
+//		Keys:      func(name string) []string { return []string{"connectionName=db", "tableName=" + name} },
+//		Native:    []rows.Kind{rows.Text, rows.Bool, rows.Int64},
+//		MayRefuse: []string{"NUL character"},
+//	})
+package conformance
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+// Subject is a connector and what it is able to do. One that has a Dialect is
+// held to the rules for tables, and any other to those for files.
+type Subject struct {
+	Connector *datasource.Connector
+	// Keys returns the "key=value" settings by which both source and target
+	// reach the table or file of this name. Relative paths start in a fresh folder.
+	Keys func(name string) []string
+	// SourceKeys and TargetKeys are further settings for one side.
+	SourceKeys, TargetKeys []string
+	// URL is that of every named connection: an empty database.
+	URL string
+	// Engine starts the local engine, for a connector that uses it.
+	Engine func(zone *time.Location, tempDir string) (sql.Engine, error)
+
+	// Native are the kinds that come back as themselves. Any other has to come
+	// back equal when read with Read.Declared and converted to its type.
+	Native []rows.Kind
+	// MayRefuse names the subtests of "values" whose write may fail, provided
+	// that the error names the column and nothing is left behind.
+	MayRefuse []string
+	// NamesInRows says that a result without rows loses its column names.
+	NamesInRows bool
+}
+
+func (s Subject) isDatabase() bool { return s.Connector.Dialect != 0 }
+
+func (s Subject) has(mode datasource.WriteMode) bool { return slices.Contains(s.Connector.Modes, mode) }
+
+// Run runs the suite.
+func Run(t *testing.T, subject Subject) {
+	s := &suite{Subject: subject}
+	t.Run("values", s.values)
+	t.Run("shapes", s.shapes)
+	t.Run("modes", s.modes)
+	if s.isDatabase() {
+		t.Run("keys", s.keys)
+		t.Run("tables", s.tables)
+		t.Run("misfits", s.misfits)
+	}
+	t.Run("failures", s.failures)
+	t.Run("overlap", s.overlap)
+}
+
+type suite struct {
+	Subject
+	places int // numbers the tables, which share a database
+}
