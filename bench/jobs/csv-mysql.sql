@@ -1,0 +1,7 @@
+-- step=1
+-- source=csv
+--  filePath=lineitem.csv
+-- target=mysql
+--  connectionName=mysql
+--  tableName=copied
+-- writeMode=append

@@ -1,0 +1,7 @@
+-- step=1
+-- source=csv
+--  filePath=lineitem.csv
+-- target=postgres
+--  connectionName=target
+--  tableName=copied
+-- writeMode=overwrite

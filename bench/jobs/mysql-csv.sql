@@ -1,0 +1,6 @@
+-- step=1
+-- source=mysql
+--  connectionName=mysql
+--  tableName=lineitem
+-- target=csv
+--  filePath=out/result.csv

@@ -1,0 +1,6 @@
+-- step=1
+-- source=postgres
+--  connectionName=source
+--  tableName=lineitem
+-- target=parquet
+--  filePath=out/result.parquet

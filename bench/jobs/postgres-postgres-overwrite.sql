@@ -1,0 +1,8 @@
+-- step=1
+-- source=postgres
+--  connectionName=source
+--  tableName=lineitem
+-- target=postgres
+--  connectionName=target
+--  tableName=copied
+-- writeMode=overwrite
