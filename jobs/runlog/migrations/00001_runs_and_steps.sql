@@ -1,0 +1,42 @@
+-- +goose Up
+create table job_log (
+    job_id           varchar(128) not null primary key,
+    workflow_name    varchar(255) not null,
+    period           varchar(32)  not null,
+    job_name         varchar(300) not null,
+    data_range_start varchar(128),
+    data_range_end   varchar(128),
+    job_start_time   varchar(32)  not null,
+    job_end_time     varchar(32),
+    status           varchar(32)  not null,
+    create_time      varchar(32)  not null,
+    last_update_time varchar(32)  not null,
+    load_type        varchar(32)  not null,
+    log_driven_type  varchar(32),
+    file             text         not null,
+    application_id   varchar(128),
+    project_name     varchar(255) not null,
+    runtime_args     text         not null,
+    error            text         not null
+);
+
+create index job_log_by_workflow on job_log (workflow_name, job_start_time);
+
+create table step_log (
+    job_id        varchar(128) not null,
+    step_id       varchar(255) not null,
+    step_position integer      not null,
+    status        varchar(32)  not null,
+    start_time    varchar(32),
+    end_time      varchar(32),
+    duration      double precision not null,
+    output        text         not null,
+    source_count  bigint       not null,
+    target_count  bigint       not null,
+    success_count bigint       not null,
+    failure_count bigint       not null,
+    error         text         not null,
+    source_type   varchar(64)  not null,
+    target_type   varchar(64)  not null,
+    primary key (job_id, step_id)
+);

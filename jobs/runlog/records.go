@@ -1,0 +1,144 @@
+package runlog
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"time"
+)
+
+const (
+	insertRun = `insert into job_log (job_id, workflow_name, period, job_name, data_range_start, data_range_end,
+		job_start_time, status, create_time, last_update_time, load_type, file, project_name, runtime_args, error)
+		values (:job_id, :workflow_name, :period, :job_name, :data_range_start, :data_range_end,
+		:job_start_time, :status, :last_update_time, :last_update_time, :load_type, :file, :project_name, :runtime_args, :error)`
+	updateRun = `update job_log set status = :status, job_end_time = :job_end_time, last_update_time = :last_update_time,
+		file = :file, error = :error where job_id = :job_id`
+	selectRuns = `select job_id, workflow_name, period, data_range_start, data_range_end, job_start_time, job_end_time,
+		status, load_type, file, project_name, runtime_args, error from job_log`
+
+	insertStep = `insert into step_log (job_id, step_id, step_position, status, start_time, end_time, duration, output,
+		source_count, target_count, success_count, failure_count, error, source_type, target_type)
+		values (:job_id, :step_id, :step_position, :status, :start_time, :end_time, :duration, :output,
+		:target_count, :target_count, :success_count, :failure_count, :error, :source_type, :target_type)`
+	updateStep = `update step_log set status = :status, end_time = :end_time, duration = :duration, output = :output,
+		source_count = :target_count, target_count = :target_count, success_count = :success_count,
+		failure_count = :failure_count, error = :error where job_id = :job_id and step_id = :step_id`
+	selectSteps = `select step_id, step_position, status, start_time, end_time, output, target_count, error, source_type, target_type
+		from step_log where job_id = ? order by step_position`
+)
+
+type runRow struct {
+	ID        string   `db:"job_id"`
+	Job       string   `db:"workflow_name"`
+	Period    string   `db:"period"`
+	Name      string   `db:"job_name"`
+	Start     moment   `db:"data_range_start"`
+	End       moment   `db:"data_range_end"`
+	StartedAt moment   `db:"job_start_time"`
+	EndedAt   moment   `db:"job_end_time"`
+	Status    Status   `db:"status"`
+	UpdatedAt moment   `db:"last_update_time"`
+	LoadType  string   `db:"load_type"`
+	Files     fileList `db:"file"`
+	Project   string   `db:"project_name"`
+	Args      string   `db:"runtime_args"`
+	Error     string   `db:"error"`
+}
+
+func rowOfRun(r *Run) runRow {
+	name := r.Job
+	if !r.Start.IsZero() {
+		name += "-" + r.Start.UTC().Format("20060102150405")
+	}
+	return runRow{
+		ID: r.ID, Job: r.Job, Period: r.Period, Name: name, Start: moment(r.Start), End: moment(r.End),
+		StartedAt: moment(r.StartedAt), EndedAt: moment(r.EndedAt), Status: r.Status, UpdatedAt: moment(time.Now()),
+		LoadType: r.LoadType, Files: r.Files, Project: r.Project, Args: r.Args, Error: r.Error,
+	}
+}
+
+func (r runRow) run() *Run {
+	return &Run{
+		ID: r.ID, Job: r.Job, Period: r.Period, Start: time.Time(r.Start), End: time.Time(r.End),
+		StartedAt: time.Time(r.StartedAt), EndedAt: time.Time(r.EndedAt), Status: r.Status,
+		LoadType: r.LoadType, Files: r.Files, Project: r.Project, Args: r.Args, Error: r.Error,
+	}
+}
+
+type stepRow struct {
+	RunID     string  `db:"job_id"`
+	ID        string  `db:"step_id"`
+	Position  int     `db:"step_position"`
+	Status    Status  `db:"status"`
+	StartedAt moment  `db:"start_time"`
+	EndedAt   moment  `db:"end_time"`
+	Seconds   float64 `db:"duration"`
+	SQL       string  `db:"output"`
+	Rows      int64   `db:"target_count"`
+	Succeeded int64   `db:"success_count"`
+	Failed    int64   `db:"failure_count"`
+	Error     string  `db:"error"`
+	Source    string  `db:"source_type"`
+	Target    string  `db:"target_type"`
+}
+
+func rowOfStep(run *Run, s *Step) stepRow {
+	row := stepRow{
+		RunID: run.ID, ID: s.ID, Position: s.Position, Status: s.Status, StartedAt: moment(s.StartedAt), EndedAt: moment(s.EndedAt),
+		SQL: s.SQL, Rows: s.Rows, Error: s.Error, Source: s.Source, Target: s.Target,
+	}
+	if !s.StartedAt.IsZero() && !s.EndedAt.IsZero() {
+		row.Seconds = s.EndedAt.Sub(s.StartedAt).Seconds()
+	}
+	if s.Status == Success {
+		row.Succeeded = s.Rows
+	} else {
+		row.Failed = s.Rows
+	}
+	return row
+}
+
+func (s stepRow) step() *Step {
+	return &Step{
+		ID: s.ID, Position: s.Position, Status: s.Status, StartedAt: time.Time(s.StartedAt), EndedAt: time.Time(s.EndedAt),
+		SQL: s.SQL, Rows: s.Rows, Error: s.Error, Source: s.Source, Target: s.Target,
+	}
+}
+
+// moment is a time stored as text of one width, which sorts in any database. Zero is NULL.
+type moment time.Time
+
+func (m moment) Value() (driver.Value, error) {
+	if time.Time(m).IsZero() {
+		return nil, nil
+	}
+	return time.Time(m).UTC().Format("2006-01-02T15:04:05.000000Z"), nil
+}
+
+func (m *moment) Scan(value any) error {
+	var text sql.NullString
+	if err := text.Scan(value); err != nil || !text.Valid {
+		return err
+	}
+	return (*time.Time)(m).UnmarshalText([]byte(text.String))
+}
+
+// fileList is stored as a JSON array, because a path may hold any separator.
+type fileList []string
+
+func (f fileList) Value() (driver.Value, error) {
+	if len(f) == 0 {
+		return "[]", nil
+	}
+	text, err := json.Marshal([]string(f))
+	return string(text), err
+}
+
+func (f *fileList) Scan(value any) error {
+	var text sql.NullString
+	if err := text.Scan(value); err != nil || text.String == "[]" {
+		return err
+	}
+	return json.Unmarshal([]byte(text.String), f)
+}

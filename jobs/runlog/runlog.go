@@ -1,0 +1,153 @@
+// Package runlog records runs and their steps in the tables job_log and
+// step_log. All that is particular to SQLite is in sqlite.go.
+package runlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// Status is how a run or step stands.
+type Status string
+
+// The statuses.
+const (
+	Running Status = "RUNNING"
+	Success Status = "SUCCESS"
+	Failure Status = "FAILURE"
+	Skipped Status = "SKIPPED"
+)
+
+// Run is one attempt at one job for one window. Its text is stored as given,
+// so the caller keeps secrets out of it.
+type Run struct {
+	ID, Job string
+	// Start and End are the window, or zero.
+	Start, End                      time.Time
+	Period, LoadType, Project, Args string
+	Files                           []string
+	Status                          Status
+	StartedAt, EndedAt              time.Time
+	Error                           string
+	// Steps are filled in by Runs. Recording a run neither reads nor changes them.
+	Steps []*Step
+}
+
+// Step is one step of a run.
+type Step struct {
+	ID string
+	// Position orders the steps of a run.
+	Position            int
+	Status              Status
+	StartedAt, EndedAt  time.Time
+	Source, Target, SQL string
+	Rows                int64
+	Error               string
+}
+
+// Log is an open run log. It is safe for concurrent use, also by several processes.
+type Log struct {
+	db   *sqlx.DB
+	name string // for messages
+}
+
+// Close closes the log.
+func (l *Log) Close() error { return l.wrap(l.db.Close()) }
+
+// StartRun marks run as Running, from now unless it has a StartedAt, and records it.
+func (l *Log) StartRun(ctx context.Context, run *Run) error {
+	run.Status = Running
+	stamp(&run.StartedAt)
+	_, err := l.db.NamedExecContext(ctx, insertRun, rowOfRun(run))
+	return l.wrap(err)
+}
+
+// FinishRun records the outcome of a started run, as of now unless it has an
+// EndedAt, and even if ctx is cancelled. When it returns, the run and its
+// steps survive a power cut.
+func (l *Log) FinishRun(ctx context.Context, run *Run) error {
+	ctx = context.WithoutCancel(ctx)
+	stamp(&run.EndedAt)
+	query, arguments, err := l.db.BindNamed(updateRun, rowOfRun(run))
+	if err != nil {
+		return l.wrap(err)
+	}
+	changed, err := execDurably(ctx, l.db, query, arguments)
+	if err == nil && changed == 0 {
+		err = errors.New("the run's record is gone")
+	}
+	return l.wrap(err)
+}
+
+// StartStep marks step as Running, from now unless it has a StartedAt, and records it.
+func (l *Log) StartStep(ctx context.Context, run *Run, step *Step) error {
+	step.Status = Running
+	stamp(&step.StartedAt)
+	_, err := l.db.NamedExecContext(ctx, insertStep, rowOfStep(run, step))
+	return l.wrap(err)
+}
+
+// FinishStep records the outcome of step, even if ctx is cancelled. The step
+// need not have been started; if it was, it ends now unless it has an EndedAt.
+func (l *Log) FinishStep(ctx context.Context, run *Run, step *Step) error {
+	ctx = context.WithoutCancel(ctx)
+	if !step.StartedAt.IsZero() {
+		stamp(&step.EndedAt)
+	}
+	row := rowOfStep(run, step)
+	result, err := l.db.NamedExecContext(ctx, updateStep, row)
+	if err != nil {
+		return l.wrap(err)
+	}
+	changed, err := result.RowsAffected()
+	if err == nil && changed == 0 {
+		_, err = l.db.NamedExecContext(ctx, insertStep, row)
+	}
+	return l.wrap(err)
+}
+
+// Runs returns the latest runs of job with their steps, newest first. An empty
+// job means every job, and a limit of 0 means every run.
+func (l *Log) Runs(ctx context.Context, job string, limit int) ([]*Run, error) {
+	query, arguments := selectRuns, []any{}
+	if job != "" {
+		query, arguments = query+" where workflow_name = ?", append(arguments, job)
+	}
+	query += " order by job_start_time desc, job_id desc"
+	if limit > 0 {
+		query, arguments = query+" limit ?", append(arguments, limit)
+	}
+	var found []runRow
+	if err := l.db.SelectContext(ctx, &found, l.db.Rebind(query), arguments...); err != nil {
+		return nil, l.wrap(err)
+	}
+	runs := make([]*Run, len(found))
+	for i, row := range found {
+		runs[i] = row.run()
+		var steps []stepRow
+		if err := l.db.SelectContext(ctx, &steps, l.db.Rebind(selectSteps), row.ID); err != nil {
+			return nil, l.wrap(err)
+		}
+		for _, step := range steps {
+			runs[i].Steps = append(runs[i].Steps, step.step())
+		}
+	}
+	return runs, nil
+}
+
+func (l *Log) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("run log %s: %w%s", l.name, err, advice(err))
+}
+
+func stamp(at *time.Time) {
+	if at.IsZero() {
+		*at = time.Now()
+	}
+}
