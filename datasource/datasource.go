@@ -4,6 +4,7 @@ package datasource
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"time"
@@ -118,6 +119,10 @@ type Env struct {
 	Meter *rows.Meter
 	// FilesRead tells the run log which files a source has chosen.
 	FilesRead func(paths []string)
+	// Define sets a variable for the rest of the run.
+	Define func(name, value string)
+	// Stdout takes results that are meant for the user.
+	Stdout io.Writer
 }
 
 // Resolve makes path absolute. Relative paths start at the project folder.

@@ -2,7 +2,6 @@ package relational
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,8 +18,8 @@ func (s *sink) onePerKey(ctx context.Context, l *layout, stage string) (string, 
 	}
 	dialect := s.dialect.SQL
 	key := dialect.QuoteNames(l.keyNames())
-	var duplicate []cell
-	err := s.eachRow(ctx, fmt.Sprintf("select %s from %s group by %s having count(*) > 1 limit 1", key, stage, key), func(row []cell) error {
+	var duplicate []rows.TextCell
+	err := EachRow(ctx, s.conn, s.env.Zone, fmt.Sprintf("select %s from %s group by %s having count(*) > 1 limit 1", key, stage, key), func(row []rows.TextCell) error {
 		duplicate = row
 		return nil
 	})
@@ -45,8 +44,8 @@ func (s *sink) refuseTies(ctx context.Context, l *layout, leaders string) error 
 	key := dialect.QuoteNames(l.keyNames())
 	query := fmt.Sprintf("select _etl_group, %s, %s from (select l.*, dense_rank() over (order by %s) as _etl_group, count(*) over (partition by %s) as _etl_count from %s as l) as c where _etl_count > 1 order by _etl_group",
 		key, dialect.QuoteNames(l.stored().Names()), key, key, leaders)
-	var previous []cell
-	return s.eachRow(ctx, query, func(row []cell) error {
+	var previous []rows.TextCell
+	return EachRow(ctx, s.conn, s.env.Zone, query, func(row []rows.TextCell) error {
 		if previous != nil && previous[0] == row[0] && !slices.Equal(previous, row) {
 			return fmt.Errorf("duplicate key: different rows have %s and the same greatest %s, so sortColumn cannot pick one", describeKey(l, row[1:]), s.keys.SortColumn)
 		}
@@ -55,39 +54,10 @@ func (s *sink) refuseTies(ctx context.Context, l *layout, leaders string) error 
 	})
 }
 
-type cell struct {
-	text string
-	null bool
-}
-
-func (s *sink) eachRow(ctx context.Context, query string, visit func([]cell) error) (err error) {
-	result, err := s.conn.Query(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, result.Close()) }()
-	schema := result.Schema()
-	for batch, err := range rows.Batches(result) {
-		if err != nil {
-			return err
-		}
-		for i := range int(batch.NumRows()) {
-			row := make([]cell, len(schema))
-			for c, column := range schema {
-				row[c].text, row[c].null = rows.Cell(column.Type, batch.Column(c), i, s.env.Zone)
-			}
-			if err := visit(row); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func describeKey(l *layout, row []cell) string {
+func describeKey(l *layout, row []rows.TextCell) string {
 	parts := l.keyNames()
 	for i := range parts {
-		parts[i] += "=" + row[i].text
+		parts[i] += "=" + row[i].Text
 	}
 	return strings.Join(parts, ", ")
 }

@@ -1,0 +1,152 @@
+// Package duckdb reads and writes DuckDB database files.
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+	embedded "github.com/etl-run/etl/sql/duckdb"
+)
+
+const system = "duckdb"
+
+// Connector is the type duckdb.
+var Connector = &datasource.Connector{
+	Name:      system,
+	Summary:   "A DuckDB database file.",
+	NewSource: func() datasource.Source { return &source{} },
+	NewTarget: func() datasource.Target { return &target{} },
+	Dialect:   sql.DuckDB,
+	Modes:     relational.Modes,
+}
+
+func open(env *datasource.Env, path string, readOnly bool) (*embedded.Engine, error) {
+	scratch, err := env.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	spill, err := os.MkdirTemp(scratch, system)
+	if err != nil {
+		return nil, err
+	}
+	return embedded.Open(embedded.Config{Path: path, ReadOnly: readOnly, Zone: env.Zone, TempDir: spill})
+}
+
+type source struct {
+	relational.FileKeys
+	relational.ReadKeys
+}
+
+func (s *source) Validate(datasource.WriteMode) error { return s.Check() }
+
+func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.Read) (rows.Stream, error) {
+	query, err := s.Query(read, sql.DuckDB, "")
+	if err != nil {
+		return nil, err
+	}
+	path, err := s.Path(env, system)
+	if err != nil {
+		return nil, err
+	}
+	db, err := open(env, path, true)
+	if err != nil {
+		return nil, err
+	}
+	// The step's target may already have the file open for writing.
+	result, err := db.Query(ctx, "begin transaction read only;"+query)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &owning{Stream: result, db: db}, nil
+}
+
+// owning closes the database with the stream.
+type owning struct {
+	rows.Stream
+	db *embedded.Engine
+}
+
+func (o *owning) Close() error { return errors.Join(o.Stream.Close(), o.db.Close()) }
+
+type target struct {
+	relational.FileKeys
+	relational.WriteKeys
+}
+
+func (t *target) Validate(mode datasource.WriteMode) error {
+	return errors.Join(t.FileKeys.Check(), t.WriteKeys.Check(mode))
+}
+
+func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.WriteMode) (datasource.Sink, error) {
+	path, err := t.Path(env, system)
+	if err != nil {
+		return nil, err
+	}
+	_, err = os.Stat(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	db, err := open(env, path, false)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	c := &conn{Engine: db, env: env}
+	if isNew {
+		c.unusedFile = path
+	}
+	inner, err := relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, "", mode)
+	if err != nil {
+		return nil, err
+	}
+	return &sink{Sink: inner, conn: c}, nil
+}
+
+type sink struct {
+	datasource.Sink
+	conn *conn
+}
+
+func (s *sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
+	declared := s.Declared()
+	for _, column := range in.Schema() {
+		if declared.Index(column.Name) < 0 && column.Type.Contains(rows.Numeric) {
+			return s.writeAsDecimals(ctx, in)
+		}
+	}
+	return s.kept(s.Sink.Write(ctx, in))
+}
+
+// writeAsDecimals has the local engine find the decimal type for a new column of unlimited numbers.
+func (s *sink) writeAsDecimals(ctx context.Context, in rows.Stream) (count int64, err error) {
+	engine, err := s.conn.env.Engine()
+	if err != nil {
+		return 0, err
+	}
+	sized, err := engine.Query(ctx, "from _etl_unsized", sql.Input{Name: "_etl_unsized", Rows: in})
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, sized.Close()) }()
+	return s.kept(s.Sink.Write(ctx, sized))
+}
+
+func (s *sink) Execute(ctx context.Context, script string) (int64, error) {
+	return s.kept(s.Sink.(datasource.Executor).Execute(ctx, script))
+}
+
+// kept notes that a new file has content once a write has succeeded.
+func (s *sink) kept(count int64, err error) (int64, error) {
+	if err == nil {
+		s.conn.unusedFile = ""
+	}
+	return count, err
+}

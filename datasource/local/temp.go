@@ -1,0 +1,66 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+// Temp is the type temp. A step that has SQL never opens it as a source,
+// because the SQL names the temp tables that it reads.
+var Temp = &datasource.Connector{
+	Name:      "temp",
+	Summary:   "A table of the local engine that lasts until the run ends. Writing always replaces it.",
+	NewSource: func() datasource.Source { return &tempSource{} },
+	NewTarget: func() datasource.Target { return &TempTarget{} },
+}
+
+type tempSource struct {
+	TableName string `key:"tableName" help:"The temp table to read whole when the step has no SQL."`
+	unusedKeys
+}
+
+func (s *tempSource) Open(ctx context.Context, env *datasource.Env, _ datasource.Read) (rows.Stream, error) {
+	if s.TableName == "" {
+		return nil, errors.New("the step has neither SQL nor a tableName to read")
+	}
+	return ReadTemp(ctx, env, s.TableName)
+}
+
+// ReadTemp returns all rows of a temp table.
+func ReadTemp(ctx context.Context, env *datasource.Env, table string) (rows.Stream, error) {
+	engine, err := env.Engine()
+	if err != nil {
+		return nil, err
+	}
+	return engine.Query(ctx, "select * from "+sql.DuckDB.QuoteName(TempName(table)))
+}
+
+// TempName returns a temp table's name without the quotes that it may be written in.
+func TempName(written string) string { return strings.Trim(written, "`\"") }
+
+// TempTarget is the keys of target=temp.
+type TempTarget struct {
+	TableName string `key:"tableName" required:"true" help:"The name by which later steps read the rows."`
+	unusedKeys
+}
+
+// Open implements datasource.Target.
+func (t *TempTarget) Open(_ context.Context, env *datasource.Env, _ datasource.WriteMode) (datasource.Sink, error) {
+	engine, err := env.Engine()
+	if err != nil {
+		return nil, err
+	}
+	name := TempName(t.TableName)
+	return sinkFunc(func(ctx context.Context, in rows.Stream) (int64, error) {
+		if len(in.Schema()) == 0 {
+			// Later steps must not take an earlier table of this name for the result.
+			return engine.Exec(ctx, "drop table if exists "+sql.DuckDB.QuoteName(name))
+		}
+		return engine.Store(ctx, name, in, env.Meter)
+	}), nil
+}

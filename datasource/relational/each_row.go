@@ -1,0 +1,27 @@
+package relational
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/etl-run/etl/internal/rows"
+)
+
+// EachRow visits the rows of a small query as text.
+func EachRow(ctx context.Context, conn Conn, zone *time.Location, query string, visit func([]rows.TextCell) error) (err error) {
+	result, err := conn.Query(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, result.Close()) }()
+	for row, err := range rows.TextRows(result, zone) {
+		if err == nil {
+			err = visit(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

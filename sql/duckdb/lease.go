@@ -1,0 +1,68 @@
+package duckdb
+
+import (
+	"context"
+	"slices"
+)
+
+// lease is the use of a session, with whatever was set up for that use.
+type lease struct {
+	session  *session
+	feeds    []*feed
+	cleanups []func()
+}
+
+// lease returns the main session, which has the job's settings, or another while a stream holds that.
+func (e *Engine) lease() (*lease, error) {
+	if !e.mainBusy.CompareAndSwap(false, true) {
+		return e.leaseAside()
+	}
+	return &lease{session: e.main, cleanups: []func(){func() { e.mainBusy.Store(false) }}}, nil
+}
+
+func (e *Engine) leaseAside() (*lease, error) {
+	s, err := e.db.connect()
+	if err != nil {
+		return nil, err
+	}
+	return &lease{session: s, cleanups: []func(){s.close}}, nil
+}
+
+func (l *lease) onRelease(cleanup func()) { l.cleanups = append(l.cleanups, cleanup) }
+
+// dropOnRelease drops a table or view. One that stays is only memory until the run ends.
+func (l *lease) dropOnRelease(object string) {
+	l.onRelease(func() { _, _ = l.session.exec(context.Background(), "drop "+object) })
+}
+
+// release undoes the set-up, last first. Releasing twice is harmless.
+func (l *lease) release() {
+	cleanups := l.cleanups
+	l.cleanups = nil
+	for _, cleanup := range slices.Backward(cleanups) {
+		cleanup()
+	}
+}
+
+func (l *lease) close() error {
+	l.release()
+	return nil
+}
+
+func (l *lease) offer(f *feed) string {
+	l.feeds = append(l.feeds, f)
+	l.onRelease(f.withdraw)
+	return f.relation()
+}
+
+func (l *lease) exec(ctx context.Context, script string) (int64, error) {
+	changed, err := l.session.exec(ctx, script)
+	return changed, l.explain(err)
+}
+
+func (l *lease) explain(err error) error {
+	for _, f := range l.feeds {
+		err = f.explain(err)
+	}
+	return err
+}
