@@ -128,7 +128,10 @@ func (e *Evidence) addAny(text []byte, line int64) {
 	case isWord(text, "true") || isWord(text, "false"):
 		e.is(boolean)
 	case isNonFinite(text):
-		e.possible &= number
+		e.possible &= number | date
+		if !bytes.HasSuffix(text, []byte("infinity")) { // as databases spell an open date
+			e.possible &= number
+		}
 		e.flags |= hasNonFinite
 	default:
 		// A pattern such as yyyyMMdd makes a value both.
@@ -169,13 +172,10 @@ func (e *Evidence) addNumber(text []byte, line int64) class {
 	if !asPoint {
 		read = both[split:]
 	}
-	if !asPoint && !asComma || isIdentifier(read) {
-		return 0
-	}
-	if !mayBeCode(text, read) {
-		e.likely |= number
-	}
+	x := &e.plain
 	switch {
+	case !asPoint && !asComma:
+		return 0
 	case !asComma:
 		e.samples[needsPoint].note(text, line)
 	case !asPoint:
@@ -186,11 +186,16 @@ func (e *Evidence) addNumber(text []byte, line int64) class {
 		} else {
 			e.samples[openComma].note(text, line)
 		}
-		e.open[point].add(read)
 		e.open[comma].add(both[split:])
-		return number
+		x = &e.open[point]
 	}
-	e.plain.add(read)
+	if isIdentifier(read) {
+		return 0
+	}
+	if e.likely&number == 0 && !mayBeCode(text, read) {
+		e.likely |= number
+	}
+	x.add(read)
 	return number
 }
 

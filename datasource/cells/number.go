@@ -45,7 +45,7 @@ func respellNumber(dst, text []byte, decimal mark) ([]byte, bool) {
 			}
 			dst, text = append(dst, text[:size]...), text[size:]
 		}
-		if size != 3 {
+		if size != 3 || bytes.ContainsAny(text, "eE") {
 			return dst, false
 		}
 	}
@@ -125,7 +125,7 @@ func mayBeGrouped(text []byte) bool {
 	if n < 5 || text[n-4] != '.' {
 		return false
 	}
-	whole := bytes.TrimPrefix(text[:n-4], []byte("-"))
+	whole := bytes.TrimLeft(text[:n-4], "+-")
 	return len(whole) > 0 && len(whole) <= 3 && whole[0] != '0' && countDigits(whole) == len(whole) && countDigits(text[n-3:]) == 3
 }
 

@@ -1,0 +1,168 @@
+package csv
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/cells"
+	"github.com/etl-run/etl/datasource/files"
+	"github.com/etl-run/etl/internal/rows"
+)
+
+const (
+	findHeader = -1 // skipRows is not set
+
+	failTotal = "fail"
+	skipTotal = "skip"
+)
+
+type source struct {
+	files.SourceKeys
+	files.EncodingKey
+	Header        bool      `key:"header" default:"true" help:"The first row, below any title, names the columns. Otherwise they are those of the key columns or of the target table, or _c0, _c1 and so on."`
+	InferSchema   bool      `key:"inferSchema" default:"true" help:"Find the type of each undeclared column from all its values. Otherwise it is text."`
+	Columns       schemaKey `key:"columns" help:"Column types, as in: id bigint, price decimal(12,2). Without a header it lists every column, in order."`
+	Sep           string    `key:"sep" alias:"delimiter,separator" help:"What separates fields: one or more characters, with \\t for a tab. By default a comma, semicolon, tab or bar, whichever the file uses."`
+	Quote         string    `key:"quote" default:"\"" help:"The character around a value that holds separators or line breaks, or none."`
+	Escape        string    `key:"escape" help:"The character before a quote inside quotes, such as a backslash. A doubled quote is always read."`
+	NullValue     string    `key:"nullValue" help:"Text that means NULL when it has no quotes, as an empty field does."`
+	SkipRows      int       `key:"skipRows" help:"The number of lines above the table. By default a title above the header is recognised and skipped."`
+	KeepEmptyRows bool      `key:"keepEmptyRows" default:"false" help:"Read a row of bare separators as a row of NULLs instead of skipping it."`
+	TotalRow      string    `key:"totalRow" default:"fail" oneof:"fail,skip,keep" help:"What to do about a last row of numbers that starts with a word such as Total. skip leaves out every such row."`
+	TrimLeft      bool      `key:"ignoreLeadingWhiteSpace" default:"false" help:"Drop spaces and tabs before each value, outside its quotes."`
+	TrimRight     bool      `key:"ignoreTrailingWhiteSpace" default:"false" help:"Drop spaces and tabs after each value, outside its quotes."`
+	MultiLine     bool      `key:"multiLine" inert:"true" help:"Line breaks inside quotes are always read."`
+	cells.Keys
+
+	chunkBytes int
+}
+
+type schemaKey struct{ rows.Schema }
+
+func (k *schemaKey) UnmarshalText(text []byte) (err error) {
+	k.Schema, err = rows.ParseSchema(string(text))
+	return err
+}
+
+func (s *source) dialect() (dialect, error) {
+	d, err := newDialect(s.Sep, s.Quote, s.Escape, s.NullValue)
+	d.trimLeft, d.trimRight = s.TrimLeft, s.TrimRight
+	return d, err
+}
+
+// Validate implements datasource.Validator.
+func (s *source) Validate(mode datasource.WriteMode) error {
+	if _, err := s.dialect(); err != nil {
+		return err
+	}
+	if _, err := s.Style(time.UTC, true); err != nil {
+		return err
+	}
+	return s.SourceKeys.Validate(mode)
+}
+
+// Open implements datasource.Source.
+func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.Read) (rows.Stream, error) {
+	return s.Read(ctx, env, files.Reader{
+		Extensions: []string{".csv", ".tsv", ".tab", ".txt"},
+		Inspect: func(ctx context.Context, chosen []files.File) ([]files.Part, error) {
+			return s.parts(ctx, env, chosen, read.Declared)
+		},
+	})
+}
+
+func (s *source) parts(ctx context.Context, env *datasource.Env, chosen []files.File, declared rows.Schema) ([]files.Part, error) {
+	positional := declared
+	if len(s.Columns.Schema) > 0 {
+		positional = s.Columns.Schema
+	}
+	set := make(tables, len(chosen))
+	for i, file := range chosen {
+		if err := context.Cause(ctx); err != nil {
+			return nil, err
+		}
+		t, err := s.inspect(file, env.Zone, positional)
+		if err != nil {
+			return nil, err
+		}
+		for _, title := range t.titles {
+			env.Log.Info("skipped a row above the header", "file", file.Name, "line", title.Line,
+				"text", fmt.Sprintf("%.80s", strings.TrimSpace(strings.Join(title.Cells, " "))))
+		}
+		if set[i] = t; len(t.schema) == 0 && !s.Header {
+			t.name(s.Columns.Names())
+		}
+	}
+	surveys, err := s.decideTypes(ctx, env.Log, set, declared)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]files.Part, len(set))
+	for i, t := range set {
+		parts[i] = t.part(env.Log, func() (*cells.Survey, error) { return surveys(i) })
+	}
+	return parts, nil
+}
+
+// decideTypes gives every column its type, and returns the way to a file's
+// evidence. That of declared columns is gathered only if a value needs it.
+func (s *source) decideTypes(ctx context.Context, log *slog.Logger, set tables, declared rows.Schema) (func(file int) (*cells.Survey, error), error) {
+	if err := set.haveColumns(s.Columns.Schema); err != nil {
+		return nil, err
+	}
+	var inferred []sharedColumn
+	shared := set.columns()
+	for _, column := range shared {
+		if i := s.Columns.Index(column.name); i >= 0 {
+			set.setType(column, s.Columns.Schema[i].Type)
+		} else if i := declared.Index(column.name); i >= 0 {
+			set.setType(column, declared[i].Type)
+		} else if s.InferSchema {
+			inferred = append(inferred, column)
+		}
+	}
+	gather := sync.OnceValues(func() ([]*cells.Survey, error) {
+		surveys, err := set.survey(ctx)
+		for _, column := range shared {
+			if err == nil {
+				_, _, _ = cells.Unite(column.evidence(surveys)) // A declared column's parser reports any doubt.
+			}
+		}
+		return surveys, err
+	})
+	for _, column := range inferred {
+		surveys, err := gather()
+		if err != nil {
+			return nil, err
+		}
+		if err := set.infer(column, surveys, log); err != nil {
+			return nil, err
+		}
+	}
+	return func(file int) (*cells.Survey, error) {
+		surveys, err := gather()
+		if err != nil {
+			return nil, err
+		}
+		return surveys[file], nil
+	}, nil
+}
+
+func (t *table) part(log *slog.Logger, survey func() (*cells.Survey, error)) files.Part {
+	var logged sync.Once
+	return files.Part{Schema: slices.Clone(t.schema), Read: func(ctx context.Context, columns []int, emit rows.Emit) error {
+		skipped, err := t.scan(ctx, func() worker { return t.newConverter(columns, emit, survey) })
+		if skipped > 0 {
+			logged.Do(func() {
+				log.Info("skipped rows without any value; keepEmptyRows=true reads them as NULLs", "file", t.file.Name, "rows", skipped)
+			})
+		}
+		return err
+	}}
+}
