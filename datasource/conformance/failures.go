@@ -65,15 +65,17 @@ func (s *suite) failures(t *testing.T) {
 		}
 		if mode != datasource.Delete {
 			s.test(t, string(mode)+" creates nothing", columns, func(p *place) {
-				p.failEachWay(mode, Row{moment}, settings, func() {})
+				p.failEachWay(mode, Row{moment}, settings)
 			})
 		}
 		s.test(t, string(mode)+" changes nothing", columns, func(p *place) {
 			p.write(datasource.Overwrite, old)
-			p.failEachWay(mode, Row{moment}, settings, func() { p.expect(old) })
+			p.failEachWay(mode, Row{moment}, settings)
+			p.expect(old)
 			if p.isDatabase() && mode != datasource.Delete {
 				wider := p.as(columns + ", city varchar")
-				wider.failEachWay(mode, Row{moment, "Oslo"}, append(settings, "onNewColumn=add"), func() { p.expect(old) })
+				wider.failEachWay(mode, Row{moment, "Oslo"}, append(settings, "onNewColumn=add"))
+				p.expect(old)
 			}
 			// No lock has outlived the failures.
 			p.write(datasource.Overwrite, old[:1])
@@ -82,7 +84,7 @@ func (s *suite) failures(t *testing.T) {
 }
 
 // failEachWay writes numbered rows that end in rest, once for each fault.
-func (p *place) failEachWay(mode datasource.WriteMode, rest Row, settings []string, expectUnchanged func()) {
+func (p *place) failEachWay(mode datasource.WriteMode, rest Row, settings []string) {
 	p.t.Helper()
 	const size = 500
 	whole := Batch(p.t, p.schema, p.env.Zone, numbered(faultBatches*size, rest...)...)
@@ -102,7 +104,6 @@ func (p *place) failEachWay(mode datasource.WriteMode, rest Row, settings []stri
 		} else {
 			p.expectError(err, errBroken.Error())
 		}
-		expectUnchanged()
 	}
 	p.expectInventory(before)
 }

@@ -207,8 +207,9 @@ var tableLists = map[sql.Dialect]string{
 func (p *place) inventory() []string {
 	p.t.Helper()
 	var found []string
-	p.must(fs.WalkDir(os.DirFS(p.env.Dir), ".", func(path string, _ fs.DirEntry, err error) error {
-		if path != "." {
+	p.must(fs.WalkDir(os.DirFS(p.env.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		// The folder made for a database's file holds no data, and may stay.
+		if err == nil && path != "." && (!entry.IsDir() || !p.isDatabase()) {
 			found = append(found, "file "+path)
 		}
 		return err

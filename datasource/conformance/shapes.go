@@ -86,13 +86,37 @@ func (s *suite) overlap(t *testing.T) {
 		p.abandonRead(false)
 		p.abandonRead(true)
 
-		p.writeStream(datasource.Overwrite, p.open(datasource.Read{}), count)
+		p.copyOntoItself(datasource.Overwrite, "", count)
 		if p.has(datasource.Upsert) {
-			p.writeStream(datasource.Upsert, p.open(datasource.Read{SQL: p.sql("select * from TABLE where id <= 100")}), 100, "primaryKeys=id")
+			p.copyOntoItself(datasource.Upsert, p.sql("select * from TABLE where id <= 100"), 100, "primaryKeys=id")
 		}
-		p.writeStream(datasource.Append, p.open(datasource.Read{}), count)
+		p.copyOntoItself(datasource.Append, "", count)
 		p.expect(slices.Concat(data, data))
 	})
+	if !s.isDatabase() {
+		return
+	}
+	s.test(t, "adding a column to the source", pair, func(p *place) {
+		const count = 7 * rows.BatchRows
+		p.write(datasource.Overwrite, numbered(count, "gold"))
+		p.copyOntoItself(datasource.Overwrite, p.sql("select id, tier, tier as was from TABLE"), count, "onNewColumn=add")
+		p.as(pair + ", was varchar").expect(numbered(count, "gold", "gold"))
+	})
+}
+
+// copyOntoItself opens the target before the source, as a step does.
+func (p *place) copyOntoItself(mode datasource.WriteMode, query string, want int, settings ...string) {
+	p.t.Helper()
+	sink, err := p.harness.Sink(p.ctx, mode, p.targetKeys(settings...)...)
+	p.must(err)
+	defer func() { p.must(sink.Close()) }()
+	in := p.open(datasource.Read{SQL: query, Declared: sink.Declared()})
+	defer func() { p.must(in.Close()) }()
+	count, err := sink.Write(p.ctx, in)
+	p.must(err)
+	if count != int64(want) {
+		p.t.Errorf("%s of %d rows onto themselves returned %d", mode, want, count)
+	}
 }
 
 // abandonRead stops a read after its first batch. A cancelled read may deliver

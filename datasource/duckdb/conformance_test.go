@@ -1,0 +1,28 @@
+package duckdb_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/etl-run/etl/datasource/conformance"
+	"github.com/etl-run/etl/datasource/duckdb"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+	embedded "github.com/etl-run/etl/sql/duckdb"
+)
+
+func TestConformance(t *testing.T) {
+	conformance.Run(t, conformance.Subject{
+		Connector: duckdb.Connector,
+		Keys:      func(name string) []string { return []string{"filePath=data/shop.duckdb", "tableName=" + name} },
+		Engine: func(zone *time.Location, tempDir string) (sql.Engine, error) {
+			return embedded.Open(embedded.Config{Zone: zone, TempDir: tempDir})
+		},
+		Native: []rows.Kind{
+			rows.Text, rows.Bool, rows.Int8, rows.Int16, rows.Int32, rows.Int64, rows.Uint8, rows.Uint16, rows.Uint32, rows.Uint64,
+			rows.Float32, rows.Float64, rows.Decimal, rows.Binary, rows.JSON, rows.UUID, rows.Date, rows.Time, rows.Timestamp,
+			rows.TimestampNS, rows.TimestampTZ, rows.Interval, rows.List, rows.Struct, rows.Map,
+		},
+		MayRefuse: []string{"numeric of 80 digits", "numeric NaN"},
+	})
+}
