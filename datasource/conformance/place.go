@@ -36,18 +36,23 @@ type place struct {
 // test runs body on a new place, in a zone that has summer time. The run's
 // window is 31 March 2024, a day of 23 hours there.
 func (s *suite) test(t *testing.T, name, columns string, body func(p *place)) {
+	s.places++
+	unique := fmt.Sprintf("t%d", s.places)
 	t.Run(name, func(t *testing.T) {
+		// On a server, one test's tables would show in another's inventory.
+		if s.URL == "" {
+			t.Parallel()
+		}
 		zone, err := time.LoadLocation("Europe/Berlin")
 		if err != nil {
 			t.Fatal(err)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
-		s.places++
 		h := s.Harness(t)
 		h.Env.Zone = zone
 		h.Env.Window = datasource.Window{Start: time.Date(2024, 3, 31, 0, 0, 0, 0, zone), End: time.Date(2024, 4, 1, 0, 0, 0, 0, zone)}
-		body(&place{suite: s, t: t, ctx: ctx, harness: h, env: h.Env, name: fmt.Sprintf("t%d", s.places), schema: Schema(t, columns)})
+		body(&place{suite: s, t: t, ctx: ctx, harness: h, env: h.Env, name: unique, schema: Schema(t, columns)})
 	})
 }
 
