@@ -51,6 +51,9 @@ func (e *encoder) encode(ctx context.Context, w io.Writer, in rows.Stream, heade
 	// A reader looks for the separator in the header, or in a lone column's values.
 	e.setSpecial(separators)
 	if header {
+		if err := e.schema.Distinct(); err != nil {
+			return err
+		}
 		for _, column := range e.schema {
 			start, fits := len(out), true
 			if out = append(out, column.Name...); e.needsQuotes(out[start:]) || strings.HasPrefix(column.Name, " ") {

@@ -104,10 +104,12 @@ func (t *table) survey(ctx context.Context) (*cells.Survey, error) {
 	_, err := t.scan(ctx, func() worker {
 		return func(r *records) (func() error, error) {
 			part := t.style.NewSurvey(len(t.schema))
-			for field, column := range t.schema {
-				// A column that was declared another type needs all its evidence, whatever else it holds.
-				if untilText := column.Type.Kind == rows.Text; !untilText || !isText[field].Load() {
-					r.survey(field, part.Column(field), untilText)
+			for from := 0; from < len(r.lines); from += tileRows {
+				for field := range t.schema {
+					// A column that was declared another type needs all its evidence, whatever else it holds.
+					if evidence := part.Column(field); t.schema[field].Type.Kind != rows.Text || !evidence.IsText() && !isText[field].Load() {
+						r.survey(field, from, evidence)
+					}
 				}
 			}
 			return func() error {

@@ -56,7 +56,7 @@ func (r *records) ragged(line int64, count int) error {
 	if count > r.table.fields {
 		advice = fmt.Sprintf("quote any value that holds %q; if the first lines are a title, set skipRows, and if that is not the separator, set sep", r.sep)
 	}
-	return &syntaxError{line, min(count, r.table.fields), fmt.Sprintf("the row has %d fields, but the table has %d: %s", count, r.table.fields, advice)}
+	return &syntaxError{line, min(count, r.table.fields), fmt.Sprintf("the table has %d fields in a row, but this row has %d: %s", r.table.fields, count, advice)}
 }
 
 func (r *records) isTotal(first int) bool {
@@ -88,10 +88,13 @@ func (c *column) at(row int) (raw []byte, isValue bool) {
 	return raw, len(raw) > 0 && raw[0] != c.quote && c.plain
 }
 
-// survey adds a field's values to its evidence. With untilText it stops once the column is text.
-func (r *records) survey(field int, evidence *cells.Evidence, untilText bool) {
+// tileRows are handled in every column before the next, while they are in the nearest cache.
+const tileRows = 128
+
+// survey adds a field of a tile's rows to its evidence.
+func (r *records) survey(field, from int, evidence *cells.Evidence) {
 	c := r.column(field)
-	for row, line := range r.lines {
+	for row := from; row < min(from+tileRows, len(r.lines)); row++ {
 		text, isValue := c.at(row)
 		if !isValue {
 			var null bool
@@ -99,17 +102,15 @@ func (r *records) survey(field int, evidence *cells.Evidence, untilText bool) {
 				continue
 			}
 		}
-		if evidence.Add(text, line); untilText && evidence.IsText() {
-			return
-		}
+		evidence.Add(text, r.lines[row])
 	}
 }
 
-// convert adds a field of the first count rows to b, and returns the row that failed.
-// Without a parser it adds the values as they are.
-func (r *records) convert(field, count int, b *rows.Builder, parse rows.Parser, isText bool) (int, error) {
+// convert adds a field of these rows to b, and returns the row that failed.
+// Without a parser it adds the values as they are, for text known to be valid.
+func (r *records) convert(field, from, to int, b *rows.Builder, parse rows.Parser, isText bool) (int, error) {
 	c := r.column(field)
-	for row := range count {
+	for row := from; row < to; row++ {
 		text, isValue := c.at(row)
 		if !isValue {
 			var null bool
@@ -127,7 +128,7 @@ func (r *records) convert(field, count int, b *rows.Builder, parse rows.Parser, 
 			return row, err
 		}
 	}
-	return count, nil
+	return to, nil
 }
 
 func notUTF8(text []byte) error {
@@ -146,23 +147,25 @@ func (t *table) newConverter(columns []int, emit rows.Emit, survey func() (*cell
 	return func(r *records) (func() error, error) {
 		// One check of all the bytes is much cheaper than one for each value.
 		valid := hasText && utf8.Valid(r.data[r.starts[0]:r.pos])
-		count := len(r.lines)
-		var failure error
-		for i, field := range columns {
-			parse, kind := parsers[i], schema[i].Type.Kind
-			if kind == rows.Text && valid {
-				parse = nil
+		for from := 0; from < len(r.lines); from += tileRows {
+			to := min(from+tileRows, len(r.lines))
+			var failure error
+			for i, field := range columns {
+				parse, kind := parsers[i], schema[i].Type.Kind
+				if kind == rows.Text && valid {
+					parse = nil
+				}
+				// Later columns go only as far as an error, which leaves the first in the file.
+				if row, err := r.convert(field, from, to, batch.Columns[i], parse, kind == rows.Text || kind == rows.Binary); err != nil {
+					to, failure = row, t.valueError(r.lines[row], field, err)
+				}
 			}
-			// Later columns go only as far as an error, which leaves the first in the file.
-			if row, err := r.convert(field, count, batch.Columns[i], parse, kind == rows.Text || kind == rows.Binary); err != nil {
-				count, failure = row, t.valueError(r.lines[row], field, err)
+			if failure != nil {
+				batch = rows.NewBatch(schema)
+				return nil, failure
 			}
 		}
-		if failure != nil {
-			batch = rows.NewBatch(schema)
-			return nil, failure
-		}
-		finished := batch.Finish(count)
+		finished := batch.Finish(len(r.lines))
 		return func() error { return emit(finished) }, nil
 	}
 }

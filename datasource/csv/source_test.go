@@ -137,9 +137,9 @@ func TestRead(t *testing.T) {
 
 func TestRefuse(t *testing.T) {
 	for _, c := range []readCase{
-		{name: "wider rows", content: strings.Repeat("a,b\n", 50) + strings.Repeat("1,2,3\n", 500), want: "a.csv, line 51, column 3: the row has 3 fields, but the table has 2"},
-		{name: "short row", content: "a,b\n\"x\ny\",1\nz\n", want: `a.csv, line 4, column "b": the row has 1 field`},
-		{name: "separator in a value", content: "a,b\nx,y\nSmith, J,\n", want: "line 3, column 3: the row has 3 fields"},
+		{name: "wider rows", content: strings.Repeat("a,b\n", 50) + strings.Repeat("1,2,3\n", 500), want: "a.csv, line 51, column 3: the table has 2 fields in a row, but this row has 3"},
+		{name: "short row", content: "a,b\n\"x\ny\",1\nz\n", want: `a.csv, line 4, column "b": the table has 2 fields in a row, but this row has 1`},
+		{name: "separator in a value", content: "a,b\nx,y\nSmith, J,\n", want: "line 3, column 3: the table has 2 fields"},
 		{name: "decimal commas in one column", content: "price\n12,5\n3,75\n", want: "line 2, column 2"},
 		{name: "ambiguous dates", content: "id,day\n1,03/04/2025\n", want: `a.csv, line 2, column "day": "03/04/2025" is ambiguous, and no date in the column shows whether the day or the month comes first: set dateFormat=`},
 		{name: "ambiguous dates for a table", content: "day\n2025-01-01\n03/04/2025\n", declared: "day date", want: `a.csv, line 3, column "day": "03/04/2025" is ambiguous`},
