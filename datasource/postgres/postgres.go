@@ -1,0 +1,78 @@
+// Package postgres reads and writes PostgreSQL by binary COPY.
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/sql"
+)
+
+const system = "postgres"
+
+// Connector is source=postgres and target=postgres.
+var Connector = &datasource.Connector{
+	Name:      system,
+	Summary:   "A PostgreSQL query or table.",
+	NewSource: func() datasource.Source { return &source{} },
+	NewTarget: func() datasource.Target { return &target{} },
+	Dialect:   sql.Postgres,
+	Modes:     relational.Modes,
+}
+
+var dialect = &relational.Dialect{
+	SQL:    sql.Postgres,
+	System: system,
+	// Under a stricter default, a delete would miss the rows of the writer that it waited for.
+	Begin:         "begin isolation level read committed; " + transactionSettings,
+	ColumnType:    columnType,
+	CaseSensitive: true,
+	InsertOption:  "overriding system value",
+	// Autovacuum cannot see a temporary table, so the planner would guess its size.
+	Prepare: func(stage, key string) []string { return []string{"analyze " + stage + " (" + key + ")"} },
+}
+
+type target struct {
+	relational.ServerKeys
+	relational.WriteKeys
+}
+
+func (t *target) Validate(mode datasource.WriteMode) error {
+	if err := t.ServerKeys.Check(); err != nil {
+		return err
+	}
+	return t.WriteKeys.Check(mode)
+}
+
+func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.WriteMode) (datasource.Sink, error) {
+	server, err := findServer(env, t.ServerKeys)
+	if err != nil {
+		return nil, err
+	}
+	session, err := server.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return relational.OpenSink(ctx, env, session, dialect, t.WriteKeys, "", mode)
+}
+
+// server is a named connection, ready to open sessions.
+type server struct {
+	name   string
+	config *pgconn.Config
+}
+
+func findServer(env *datasource.Env, keys relational.ServerKeys) (server, error) {
+	connection, err := keys.Connection(env, system)
+	if err != nil {
+		return server{}, err
+	}
+	config, err := Config(connection, keys.Options, env.Dir, env.Zone)
+	if err != nil {
+		return server{}, err
+	}
+	return server{name: connection.Name, config: &config.Config}, nil
+}

@@ -1,0 +1,60 @@
+package postgres
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	socketBuffer = 256 << 10
+	// A read shorter than trickle, more than bulkAfter into a reply, is followed by a pause.
+	trickle   = 32 << 10
+	bulkAfter = 1 << 20
+	pause     = time.Millisecond
+)
+
+// bulkSocket reads a long reply in few system calls. The server sends 8 kB at a
+// time, and waking a faster reader for each piece costs both sides more than
+// decoding it does. It sits below TLS, which would otherwise read by the record.
+type bulkSocket struct {
+	net.Conn
+	buffer *bufio.Reader
+	// received counts the bytes since the last write.
+	received atomic.Int64
+	// paced is false for a Unix socket, whose buffer would fill during a pause.
+	paced, caughtUp bool
+}
+
+func dialBulk(dial pgconn.DialFunc) pgconn.DialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return &bulkSocket{Conn: conn, buffer: bufio.NewReaderSize(conn, socketBuffer), paced: network != "unix"}, nil
+	}
+}
+
+func (s *bulkSocket) Read(p []byte) (int, error) {
+	if s.buffer.Buffered() > 0 {
+		return s.buffer.Read(p)
+	}
+	if s.paced && s.caughtUp && s.received.Load() > bulkAfter {
+		time.Sleep(pause)
+	}
+	n, err := s.buffer.Read(p)
+	arrived := n + s.buffer.Buffered()
+	s.received.Add(int64(arrived))
+	s.caughtUp = arrived < trickle
+	return n, err
+}
+
+func (s *bulkSocket) Write(p []byte) (int, error) {
+	s.received.Store(0)
+	return s.Conn.Write(p)
+}
