@@ -101,6 +101,11 @@ type Window struct {
 // IsZero reports whether the run has no window.
 func (w Window) IsZero() bool { return w.Start.IsZero() && w.End.IsZero() }
 
+// String writes the window as an ISO 8601 interval.
+func (w Window) String() string {
+	return w.Start.Format(time.RFC3339) + "/" + w.End.Format(time.RFC3339)
+}
+
 // Env is what one step of one run offers its connectors.
 type Env struct {
 	// Dir is the project folder, as an absolute path.

@@ -126,3 +126,19 @@ func (d *duration) UnmarshalText(text []byte) error {
 	*d = duration(length)
 	return nil
 }
+
+// String writes the period as a job file does; no period is the empty string.
+func (p Period) String() string {
+	switch {
+	case p.Months > 0:
+		return fmt.Sprintf("%dmo", p.Months)
+	case p.Days > 0:
+		return fmt.Sprintf("%dd", p.Days)
+	case p.Fixed == 0:
+		return ""
+	case p.Fixed%time.Hour == 0:
+		return fmt.Sprintf("%dh", p.Fixed/time.Hour)
+	default:
+		return fmt.Sprintf("%dm", p.Fixed/time.Minute)
+	}
+}

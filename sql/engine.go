@@ -14,8 +14,8 @@ import (
 // same engine unread, it becomes a subquery, so its rows never leave the engine.
 type Engine interface {
 	// Query runs all statements of script but the last, and returns the last
-	// one's rows. Each input is a table of the script until the result is
-	// closed; the caller closes the inputs after that.
+	// one's rows. Each input is a table of the script, and is closed once the
+	// result has ended or been closed, or if Query fails.
 	Query(ctx context.Context, script string, inputs ...Input) (rows.Stream, error)
 	// Exec runs script and returns the rows that its last statement changed.
 	Exec(ctx context.Context, script string) (int64, error)

@@ -58,24 +58,30 @@ func (e *Engine) Exec(ctx context.Context, script string) (int64, error) {
 
 // Query implements sql.Engine.
 func (e *Engine) Query(ctx context.Context, script string, inputs ...sql.Input) (result rows.Stream, err error) {
+	closeInputs := func() {
+		for _, input := range inputs {
+			_ = input.Rows.Close() // A failed read has been reported by then.
+		}
+	}
 	statements, err := sql.DuckDB.Split(script)
+	if err == nil && len(statements) == 0 {
+		err = errors.New("there is no statement to run")
+	}
+	var l *lease
+	if err == nil {
+		l, err = e.leaseWith(ctx, inputs)
+	}
 	if err != nil {
+		closeInputs()
 		return nil, err
 	}
-	if len(statements) == 0 {
-		return nil, errors.New("there is no statement to run")
-	}
-	l, err := e.leaseWith(ctx, inputs)
-	if err != nil {
-		return nil, err
-	}
+	l.onRelease(closeInputs)
 	last := statements[len(statements)-1]
 	if len(statements) > 1 {
 		_, err = l.exec(ctx, script[:last.Offset])
 	}
 	if err == nil {
-		// The blank lines keep the line numbers in DuckDB's errors those of the script.
-		result, err = e.open(ctx, l, strings.Repeat("\n", strings.Count(script[:last.Offset], "\n"))+last.Text)
+		result, err = e.open(ctx, l, last.Text)
 	}
 	if err != nil {
 		defer l.release()

@@ -194,9 +194,6 @@ func TestScripts(t *testing.T) {
 	must(t, err)
 	expect(t, query(t, engine, "select a, b from t"), "1|2")
 
-	if _, err := engine.Query(t.Context(), "select 1;\n\nselect missing"); err == nil || !strings.Contains(err.Error(), "LINE 3") {
-		t.Errorf("got %v, want the line in the script", err)
-	}
 	if _, err := engine.Store(t.Context(), "t", query(t, engine, `select 1 as "Fee", 2 as fee`), nil); err == nil || !strings.Contains(err.Error(), `"Fee" and "fee"`) {
 		t.Errorf("got %v, want both names", err)
 	}

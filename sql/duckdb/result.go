@@ -45,7 +45,7 @@ func (e *Engine) open(ctx context.Context, l *lease, statement string) (rows.Str
 	}
 	l.onRelease(func() { duck.DestroyPrepare(&prepared) })
 	switch kind := duck.PreparedStatementType(prepared); {
-	case kind == duck.StatementTypeMulti && startsWith(statement, "pivot", "pivot_wider", "select", "with", "from", "("):
+	case kind == duck.StatementTypeMulti && sql.DuckDB.IsQuery(statement):
 		// The columns of a PIVOT are known only once it has run.
 		table := scratchTable()
 		if _, err := l.exec(ctx, "create temporary table "+table+" as select * from "+subquery(statement)); err != nil {
@@ -53,7 +53,7 @@ func (e *Engine) open(ctx context.Context, l *lease, statement string) (rows.Str
 		}
 		l.dropOnRelease("table " + table)
 		return e.open(ctx, l, "from "+table)
-	case kind != duck.StatementTypeSelect || startsWith(statement, "pragma"):
+	case kind != duck.StatementTypeSelect || isPragma(statement):
 		return runNow(ctx, l, prepared)
 	}
 
@@ -77,9 +77,10 @@ func (e *Engine) open(ctx context.Context, l *lease, statement string) (rows.Str
 	return q, nil
 }
 
-func startsWith(statement string, words ...string) bool {
-	first, _ := sql.DuckDB.NewLexer(strings.TrimSpace(statement)).Next()
-	return slices.ContainsFunc(words, first.Is)
+// isPragma spots what DuckDB turns into a select but does not take as a subquery.
+func isPragma(statement string) bool {
+	first, _ := sql.DuckDB.NewLexer(statement).Next()
+	return first.Is("pragma")
 }
 
 // castTo selects the columns of relation, by position, as those of schema.

@@ -1,0 +1,88 @@
+// Command etl runs annotated SQL files.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	_ "time/tzdata" // Zones work on machines without a zone database.
+
+	"github.com/spf13/cobra"
+
+	"github.com/etl-run/etl/scheduler"
+)
+
+// version is set by the Makefile.
+var version = "dev"
+
+// The exit codes.
+const (
+	exitDone     = 0
+	exitFailed   = 1
+	exitUsage    = 2
+	exitTryLater = 75
+)
+
+// failure marks an error that came about while running. Any other is the user's to correct.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+func main() {
+	tuneCollector()
+	out := newConsole(os.Stdout, os.Stderr)
+	root := &cobra.Command{
+		Use:           "etl",
+		Short:         "Run annotated SQL files that move and transform data",
+		Version:       version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
+	})
+	root.AddCommand(runCommand(out))
+	err := root.ExecuteContext(untilSignal())
+	if err != nil {
+		out.printError(err)
+	}
+	os.Exit(exitCode(err))
+}
+
+func exitCode(err error) int {
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, scheduler.ErrNotClosed):
+		return exitTryLater
+	case errors.As(err, &failure{}):
+		return exitFailed
+	default:
+		return exitUsage
+	}
+}
+
+// untilSignal is cancelled by the first signal to stop. A second one ends the process at once.
+func untilSignal() context.Context {
+	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		stops = append(stops, syscall.SIGHUP)
+	}
+	ctx, restore := signal.NotifyContext(context.Background(), stops...)
+	context.AfterFunc(ctx, restore)
+	// A closed pipe is then an error that gets recorded, not a sudden death.
+	signal.Ignore(syscall.SIGPIPE)
+	return ctx
+}
+
+// tuneCollector suits Go's collector to batches, which are large and short-lived
+// beside a small live heap: the default would collect after every few of them.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
+}

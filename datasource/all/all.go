@@ -1,0 +1,20 @@
+// Package all lists the connectors that are built into etl.
+package all
+
+import (
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/csv"
+	"github.com/etl-run/etl/datasource/duckdb"
+	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/datasource/mysql"
+	"github.com/etl-run/etl/datasource/parquet"
+	"github.com/etl-run/etl/datasource/postgres"
+	"github.com/etl-run/etl/datasource/sqlite"
+)
+
+// Connectors are in the order of the reference page.
+var Connectors = []*datasource.Connector{
+	local.Temp, local.Variables, local.Console, local.Nothing,
+	postgres.Connector, mysql.Connector, sqlite.Connector, duckdb.Connector,
+	csv.Connector, parquet.Connector,
+}

@@ -1,0 +1,67 @@
+package jobs
+
+import (
+	"fmt"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/jobs/variables"
+	"github.com/etl-run/etl/parser"
+)
+
+// splitVariables, once defined, take the place of the source keys of the same names.
+var splitVariables = []string{"lowerBound", "upperBound", "numPartitions"}
+
+func newSource(step *parser.Step, vars *variables.Set) (datasource.Source, error) {
+	source := step.Source.Connector.NewSource()
+	if err := fill(source, step.Source, step.Mode, vars); err != nil {
+		return nil, err
+	}
+	declared := keys.Of(source)
+	if key, ok := keys.Find(declared, "allowNoFiles"); ok && step.SkipFollowingWhenEmpty {
+		if err := key.Set(source, "true"); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range splitVariables {
+		value, defined := vars.Lookup(name)
+		if key, ok := keys.Find(declared, name); ok && defined && value != "null" {
+			if err := key.Set(source, value); err != nil {
+				return nil, fmt.Errorf("the variable %s: %w", name, err)
+			}
+		}
+	}
+	return source, nil
+}
+
+func newTarget(step *parser.Step, vars *variables.Set) (datasource.Target, error) {
+	target := step.Target.Connector.NewTarget()
+	return target, fill(target, step.Target, step.Mode, vars)
+}
+
+// fill sets the keys of config, a new source or target, for one run.
+func fill(config any, endpoint parser.Endpoint, mode datasource.WriteMode, vars *variables.Set) error {
+	keys.SetDefaults(config)
+	for _, setting := range endpoint.Settings {
+		if setting.Key.Inert {
+			continue
+		}
+		expand := vars.Text
+		if setting.Key.Path {
+			expand = vars.Path
+		}
+		value, err := expand(setting.Value, setting.Pos)
+		if err != nil {
+			return err
+		}
+		if err := setting.Key.Set(config, value); err != nil {
+			return parser.Diagnostic{Pos: setting.Pos, Message: setting.Key.Name + ": " + err.Error()}
+		}
+	}
+	if validator, ok := config.(datasource.Validator); ok {
+		if err := validator.Validate(mode); err != nil {
+			return parser.Diagnostic{Pos: endpoint.Pos, Message: err.Error()}
+		}
+	}
+	return nil
+}

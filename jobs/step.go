@@ -1,0 +1,146 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/jobs/runlog"
+	"github.com/etl-run/etl/jobs/variables"
+	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql"
+)
+
+// stepRun is a step under way.
+type stepRun struct {
+	*parser.Step
+	parent *run
+	record *runlog.Step
+	env    *datasource.Env
+}
+
+func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
+	return &stepRun{Step: step, parent: r, record: record, env: &datasource.Env{
+		Dir:        r.Project.Dir,
+		Scratch:    r.workspace.scratch,
+		Zone:       r.Job.Zone,
+		Window:     r.Window,
+		Connection: r.Project.Config.Connection,
+		Engine:     r.workspace.localEngine,
+		Log:        r.log.With("step", step.ID),
+		Meter:      &rows.Meter{},
+		FilesRead:  func(paths []string) { r.record.Files = append(r.record.Files, paths...) },
+		Define:     func(name, value string) { r.vars.Define(name, value, originOf(isFetched(step))) },
+		Stdout:     r.Stdout,
+	}}
+}
+
+// isFetched reports whether a step's rows come from outside, not from a query of the job's author.
+func isFetched(step *parser.Step) bool {
+	source := step.Source.Connector
+	return source.Dialect == 0 && source != local.Temp && source != local.Nothing
+}
+
+func originOf(fetched bool) variables.Origin {
+	if fetched {
+		return variables.Fetched
+	}
+	return variables.Queried
+}
+
+// run reads and writes, and returns the rows written.
+func (s *stepRun) run(ctx context.Context) (int64, error) {
+	if err := s.configure(ctx); err != nil {
+		return 0, err
+	}
+	target, err := newTarget(s.Step, s.parent.vars)
+	if err != nil {
+		return 0, err
+	}
+	if temp, ok := target.(*local.TempTarget); ok {
+		s.parent.fetched[tempKey(temp.TableName)] = isFetched(s.Step)
+	}
+	sink, err := target.Open(ctx, s.env, s.Mode)
+	if err != nil {
+		return 0, err
+	}
+	defer s.closeLogged(sink.Close)
+	if executor, ok := sink.(datasource.Executor); ok && s.Mode == datasource.Execute {
+		script, err := s.expandSQL(s.parent.vars)
+		if err != nil {
+			return 0, err
+		}
+		return executor.Execute(ctx, script)
+	}
+
+	in, err := s.read(ctx, sink.Declared())
+	if err != nil {
+		return 0, err
+	}
+	defer s.closeLogged(in.Close)
+	return s.write(ctx, in, sink)
+}
+
+// closeLogged only warns. What was committed stays so, and a run that failed over it would be repeated.
+func (s *stepRun) closeLogged(closeIt func() error) {
+	if err := closeIt(); err != nil {
+		s.env.Log.Warn("could not close", "error", s.parent.vars.Scrub(err.Error()))
+	}
+}
+
+func (s *stepRun) write(ctx context.Context, in rows.Stream, sink datasource.Sink) (_ int64, err error) {
+	if s.FailWhenEmpty || s.SkipFollowingWhenEmpty {
+		var empty bool
+		switch in, empty, err = rows.Peek(in); {
+		case err != nil:
+			return 0, err
+		case empty && s.FailWhenEmpty:
+			return 0, errors.New("there are no rows, and throwExceptionIfEmpty is set")
+		case empty:
+			return 0, errNoRows
+		}
+	}
+	if len(in.Schema()) == 0 && len(s.Target.Connector.Modes) > 0 {
+		if !isFetched(s.Step) && s.LoopOver == "" {
+			return 0, errors.New("the SQL's last statement returns no rows to write; end it with a select, or use target=do_nothing")
+		}
+		s.env.Log.Warn("there is no result, so the target is left as it is")
+		return 0, nil
+	}
+	return sink.Write(ctx, in)
+}
+
+// configure applies the step's conf block, which lasts until the run ends.
+func (s *stepRun) configure(ctx context.Context) error {
+	for _, setting := range s.Conf {
+		if strings.HasPrefix(setting.Name, "spark.") {
+			s.env.Log.Warn("a Spark setting has no effect on the embedded engine", "conf", setting.Name)
+			continue
+		}
+		value, err := s.parent.vars.Text(setting.Value, setting.Pos)
+		if err != nil {
+			return err
+		}
+		engine, err := s.env.Engine()
+		if err != nil {
+			return err
+		}
+		if _, err := engine.Exec(ctx, "set "+sql.DuckDB.QuoteName(setting.Name)+" = "+sql.DuckDB.QuoteString(value)); err != nil {
+			return fmt.Errorf("%s: conf %s: %w", setting.Pos, setting.Name, err)
+		}
+	}
+	return nil
+}
+
+// expandSQL also notes the SQL for the run log; that of the first pass, in a loop.
+func (s *stepRun) expandSQL(vars *variables.Set) (string, error) {
+	expanded, err := vars.SQL(s.SQL, s.SQLPos, s.SQLDialect)
+	if s.record.SQL == "" {
+		s.record.SQL = expanded.Shown
+	}
+	return expanded.Text, err
+}
