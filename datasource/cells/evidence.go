@@ -3,6 +3,8 @@ package cells
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
+	"unicode"
 )
 
 // class is a set of sorts of value.
@@ -41,7 +43,7 @@ const (
 	needsMonthFirst        // 04/13/2025
 	openOrder              // 03/04/2025
 	openYear               // 03/04/25
-	standIn                // n/a
+	stray                  // n/a, €5
 	sampleCount
 )
 
@@ -139,11 +141,17 @@ func (e *Evidence) addAny(text []byte, line int64) {
 		if fits == 0 || e.style.patterns != nil {
 			fits |= e.addNumber(text, line)
 		}
-		if fits == 0 && isStandIn(text) {
-			e.samples[standIn].note(text, line)
-			return
+		switch {
+		case fits != 0 || e.possible == 0:
+			e.possible &= fits
+		case isStandIn(text):
+			e.samples[stray].note(text, line)
+		case isDressedNumber(text):
+			e.samples[stray].note(text, line)
+			e.is(number)
+		default:
+			e.possible = 0
 		}
-		e.possible &= fits
 	}
 }
 
@@ -157,9 +165,27 @@ func isStandIn(text []byte) bool {
 	return false
 }
 
-// StandIn returns a value such as n/a that alone makes the column text, if there is one.
-func (e *Evidence) StandIn() (text string, line int64, found bool) {
-	s := e.samples[standIn]
+// isDressedNumber reports whether text is a number but for a currency or percent
+// sign, or for being in another script's digits.
+func isDressedNumber(text []byte) bool {
+	digits, dressed := false, false
+	for _, r := range string(text) {
+		switch {
+		case unicode.IsDigit(r):
+			digits, dressed = true, dressed || r > '9'
+		case r == '%' || unicode.Is(unicode.Sc, r):
+			dressed = true
+		case !strings.ContainsRune(".,-() \u00a0．，－", r):
+			return false
+		}
+	}
+	return digits && dressed
+}
+
+// Stray returns a value such as n/a or €5 if only the likes of it make the
+// column text, which the user hardly expects.
+func (e *Evidence) Stray() (text string, line int64, found bool) {
+	s := e.samples[stray]
 	return s.text, s.line, s.found() && e.possible&e.likely != 0
 }
 

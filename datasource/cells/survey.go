@@ -53,7 +53,7 @@ func Unite(parts []*Evidence) (t rows.Type, failed int, err error) {
 		e.sharedMarks, e.sharedOrders = marks, orders
 	}
 	switch fits := all.possible & all.likely; {
-	case all.samples[standIn].found():
+	case all.samples[stray].found():
 	case fits&date != 0:
 		for i, e := range parts {
 			if _, err := e.order(); err != nil {

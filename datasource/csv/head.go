@@ -84,7 +84,7 @@ func (h *head) skipLines(count int, newline byte) error {
 // separatorLine returns the separator of the line "sep=;" that Excel understands, if the data starts with one.
 func (h *head) separatorLine(newline byte) string {
 	line, _, _ := bytes.Cut(h.data, []byte{newline})
-	if line = bytes.Trim(line, "\r\""); len(line) == len("sep=;") && bytes.EqualFold(line[:4], []byte("sep=")) && line[4] < 0x80 {
+	if line = bytes.TrimRight(line, "\r"); len(line) == len("sep=;") && bytes.EqualFold(line[:4], []byte("sep=")) && line[4] < 0x80 && line[4] != '"' && !isAlphanumeric(line[4]) {
 		return string(line[4:])
 	}
 	return ""
@@ -142,7 +142,7 @@ func (h *head) read(d dialect) (*sample, error) {
 			s.err = nil
 		}
 		if filled >= few || s.err != nil || !h.canGrow() || len(s.rows) >= headBytes {
-			return s, nil
+			return s, nil //nolint:nilerr // It matters only if this dialect is chosen and the header is not in the rows.
 		}
 		if err := h.grow(max(len(h.data), headBytes)); err != nil {
 			return nil, err

@@ -77,8 +77,8 @@ func (set tables) infer(column sharedColumn, surveys []*cells.Survey, log *slog.
 	}
 	set.setType(column, inferred)
 	for i, e := range evidence {
-		if text, line, found := e.StandIn(); found {
-			log.Warn("a column is read as text because of one kind of value; if that means NULL, set nullValue to it",
+		if text, line, found := e.Stray(); found {
+			log.Warn("a column is read as text because of values such as this one; set nullValue if it means NULL, or else convert the column in SQL",
 				"file", set[column.places[i].file].file.Name, "line", line, "column", column.name, "value", text)
 			break
 		}

@@ -3,6 +3,7 @@ package csv
 import (
 	stdcsv "encoding/csv"
 	"fmt"
+	"log/slog"
 	"reflect"
 	"strings"
 	"testing"
@@ -21,6 +22,7 @@ func textOf(most int, pieces ...string) *rapid.Generator[string] {
 
 func TestRoundTrip(t *testing.T) {
 	f := newFolder(t)
+	f.Env.Log = slog.New(slog.DiscardHandler)
 	value := rapid.OneOf(rapid.Just(conformance.Null), textOf(4, "a", "é", "1", " ", ",", ";", "|", "\t", "\"", "'", "\n", "\r", "\\", "NA", "\ufeff", "#", "sep=", "Total"))
 	rapid.Check(t, func(r *rapid.T) {
 		schema := make(rows.Schema, rapid.IntRange(1, 3).Draw(r, "columns"))

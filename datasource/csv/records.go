@@ -56,7 +56,7 @@ func (r *records) ragged(line int64, count int) error {
 	if count > r.table.fields {
 		advice = fmt.Sprintf("quote any value that holds %q; if the first lines are a title, set skipRows, and if that is not the separator, set sep", r.sep)
 	}
-	return &syntaxError{line, min(count, r.table.fields), fmt.Sprintf("the table has %d fields in a row, but this row has %d: %s", r.table.fields, count, advice)}
+	return &syntaxError{line, min(count, r.table.fields), fmt.Sprintf("the number of fields is %d in this row, but %d in the table: %s", count, r.table.fields, advice)}
 }
 
 func (r *records) isTotal(first int) bool {
@@ -124,6 +124,8 @@ func (r *records) convert(field, from, to int, b *rows.Builder, parse rows.Parse
 		} else if err := parse(b, text); err != nil {
 			if !utf8.Valid(text) {
 				err = notUTF8(text)
+			} else if field == 0 && r.row(row).IsTotal() {
+				err = fmt.Errorf("%w; set totalRow=skip if this row is a total of others", err)
 			}
 			return row, err
 		}

@@ -156,7 +156,8 @@ func (r *cutter) fill(c *chunk) {
 	if cap(c.data) > 4*chunkBytes {
 		c.data = nil // one long row is no reason to hold on to the room
 	}
-	data, cut := append(c.data[:0], r.rest...), 0
+	data, cut := c.data[:0], 0
+	data = append(data, r.rest...)
 	var err error
 	for cut == 0 && err == nil {
 		data, err = readMore(r.in, data, max(r.size, min(len(data), maxRecordBytes+1-len(data))))

@@ -137,9 +137,9 @@ func TestRead(t *testing.T) {
 
 func TestRefuse(t *testing.T) {
 	for _, c := range []readCase{
-		{name: "wider rows", content: strings.Repeat("a,b\n", 50) + strings.Repeat("1,2,3\n", 500), want: "a.csv, line 51, column 3: the table has 2 fields in a row, but this row has 3"},
-		{name: "short row", content: "a,b\n\"x\ny\",1\nz\n", want: `a.csv, line 4, column "b": the table has 2 fields in a row, but this row has 1`},
-		{name: "separator in a value", content: "a,b\nx,y\nSmith, J,\n", want: "line 3, column 3: the table has 2 fields"},
+		{name: "wider rows", content: strings.Repeat("a,b\n", 50) + strings.Repeat("1,2,3\n", 500), want: "a.csv, line 51, column 3: the number of fields is 3 in this row, but 2 in the table"},
+		{name: "short row", content: "a,b\n\"x\ny\",1\nz\n", want: `a.csv, line 4, column "b": the number of fields is 1`},
+		{name: "separator in a value", content: "a,b\nx,y\nSmith, J,\n", want: "line 3, column 3: the number of fields is 3"},
 		{name: "decimal commas in one column", content: "price\n12,5\n3,75\n", want: "line 2, column 2"},
 		{name: "ambiguous dates", content: "id,day\n1,03/04/2025\n", want: `a.csv, line 2, column "day": "03/04/2025" is ambiguous, and no date in the column shows whether the day or the month comes first: set dateFormat=`},
 		{name: "ambiguous dates for a table", content: "day\n2025-01-01\n03/04/2025\n", declared: "day date", want: `a.csv, line 3, column "day": "03/04/2025" is ambiguous`},
@@ -154,6 +154,7 @@ func TestRefuse(t *testing.T) {
 		{name: "title over text", content: "Report\na;b\nc;d\ne;f\n", want: "line 2: every row from here on holds \";\", but the first does not: set skipRows=1"},
 		{name: "two headers", content: "Who,,Values\nid,name,n\n1,x,2\n", want: "a.csv, line 1: this row leaves columns without a name"},
 		{name: "total", content: "a,b\nx,1\ny,2\nTotal,3\n,\n", want: "a.csv, line 4: the last row looks like a total"},
+		{name: "total for a table", content: "a,b\n1,1\nTotal,1\n", declared: "a int, b int", want: "set totalRow=skip"},
 		{name: "unknown column", content: "a,b\n", keys: "columns=c int", want: `the key columns names "c", but the header has only a, b`},
 		{name: "too few columns", content: "1,2\n", keys: "header=false&columns=c int", want: "line 1: the row has 2 fields, but the key columns names 1"},
 		{name: "too many columns", content: strings.Repeat("a,", maxColumns), want: "the limit is 20000"},
@@ -228,9 +229,9 @@ func TestLogsWhatIsSkipped(t *testing.T) {
 	f := newFolder(t)
 	var log bytes.Buffer
 	f.Env.Log = slog.New(slog.NewTextHandler(&log, nil))
-	f.put("a.csv", "Sales\n\na,b\n1,n/a\n,\n2,3\n")
+	f.put("a.csv", "Sales\n\na,b\n€1,n/a\n,\n€2,3\n")
 	f.show("")
-	for _, want := range []string{"line=1 text=Sales", "rows=1", "line=4 column=b value=n/a"} {
+	for _, want := range []string{"line=1 text=Sales", "rows=1", "line=4 column=b value=n/a", "column=a value=€1"} {
 		if !strings.Contains(log.String(), want) {
 			t.Errorf("no %q in %s", want, &log)
 		}

@@ -77,7 +77,7 @@ func (s *source) sample(h *head, file files.File) (*sample, error) {
 		return nil, err
 	}
 	skip := s.SkipRows
-	if sep := h.separatorLine(d.newline); sep != "" {
+	if sep := h.separatorLine(d.newline); sep != "" && (s.Header || d.sep == "") {
 		if skip = max(skip, 1); d.sep == "" {
 			d.sep = sep
 		}
