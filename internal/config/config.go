@@ -119,14 +119,8 @@ func Load(projectDir string, overrides, environ []string) (*Config, error) {
 
 func (c *Config) add(s setting) error {
 	id := strings.ToLower(s.key)
-	if _, isConnection := parseConnectionKey(id); strings.HasPrefix(id, "etl.") && !isConnection && !sharpETLKey.MatchString(id) {
-		known := make([]string, len(ownKeys))
-		for i, own := range ownKeys {
-			known[i] = own.key
-		}
-		if !slices.ContainsFunc(known, func(key string) bool { return strings.EqualFold(key, id) }) {
-			return s.wrap(fmt.Errorf("there is no such setting%s", suggest.Hint(id, known)))
-		}
+	if err := checkKey(id); err != nil {
+		return s.wrap(err)
 	}
 	if earlier, ok := c.settings[id]; ok && s.layer == fromFile {
 		if earlier.fault != nil {
@@ -137,6 +131,30 @@ func (c *Config) add(s setting) error {
 		}
 	}
 	c.settings[id] = s
+	return nil
+}
+
+// checkKey refuses a key, in lower case, that is meant for us and would have no
+// effect. Any other may belong to a system that this job does not use.
+func checkKey(id string) error {
+	if _, isConnection := parseConnectionKey(id); isConnection || sharpETLKey.MatchString(id) {
+		return nil
+	}
+	var known []string
+	for _, own := range ownKeys {
+		if strings.EqualFold(own.key, id) {
+			return nil
+		}
+		known = append(known, own.key)
+	}
+	switch undotted := !strings.Contains(id, "."); {
+	case strings.HasPrefix(id, "etl."):
+		return fmt.Errorf("there is no such setting%s", suggest.Hint(id, known))
+	case undotted && strings.HasPrefix(id, "etl_"):
+		return errors.New("this is an environment variable, which has no effect as a key; set it in the environment")
+	case undotted && slices.ContainsFunc(known, func(key string) bool { return strings.EqualFold(key, "etl."+id) }):
+		return fmt.Errorf("there is no such setting%s", suggest.Hint("etl."+id, known))
+	}
 	return nil
 }
 

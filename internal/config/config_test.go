@@ -55,6 +55,7 @@ func TestFile(t *testing.T) {
 	for _, test := range []struct{ name, file, want string }{
 		{"plain", "a.b=c=d#e\n", "c=d#e"},
 		{"byte order mark and CRLF", "\ufeffa.b=é\r\nx=y\r\n", "é"},
+		{"two files joined", "x=y\n\ufeffa.b=c", "c"},
 		{"UTF-16", "\xff\xfea\x00.\x00b\x00=\x00c\x00", "c"},
 		{"spaces", "  a.b = c d \t\u00a0\n", "c d"},
 		{"escaped final space", `a.b=c\ `, "c "},
@@ -88,6 +89,8 @@ func TestFile(t *testing.T) {
 		{"vault", "a.b=${vault:CANARY#k}", "error: not available in this version"},
 		{"encrypted", "a.b=ENC(CANARY)", "error: not available in this version"},
 		{"shared run log", "etl.runlog.url=postgres://CANARY", "error: not available in this version"},
+		{"no prefix", "memoryLimit=CANARY", `error: did you mean "etl.memoryLimit"?`},
+		{"variable as key", "ETL_CONN_SHOP=CANARY", "error: set it in the environment"},
 		{"misspelt", "etl.memory_limt=CANARY", `error: did you mean "etl.memoryLimit"?`},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -88,7 +88,7 @@ func readFile(path string) ([]setting, error) {
 
 // trim drops the space around a line, but for a final escaped one.
 func trim(line string) string {
-	line = strings.TrimLeftFunc(line, unicode.IsSpace)
+	line = strings.TrimLeftFunc(strings.TrimPrefix(line, "\ufeff"), unicode.IsSpace)
 	trimmed := strings.TrimRightFunc(line, unicode.IsSpace)
 	if endsInEscape(trimmed) && line[len(trimmed):] == " " {
 		return line
