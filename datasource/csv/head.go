@@ -176,8 +176,13 @@ func commonWidth(body []cells.Row) int {
 func choose(samples []*sample) (*sample, error) {
 	var fitting []*sample
 	for _, s := range samples {
-		// A bar that comes with another separator divides a list inside a value.
-		if s.err == nil && commonWidth(s.body()) > 1 && (s.sep != "|" || len(fitting) == 0) {
+		if s.err != nil || commonWidth(s.body()) < 2 {
+			continue
+		}
+		// Beside another separator, a bar divides a list inside a value, and
+		// one that leaves quotes in the header was itself inside them.
+		inValue := s.sep == "|" || strings.IndexByte(strings.Join(s.body()[0].Cells, ""), s.quote) >= 0
+		if len(fitting) == 0 || !inValue {
 			fitting = append(fitting, s)
 		}
 	}

@@ -114,6 +114,7 @@ func TestRead(t *testing.T) {
 		{name: "rows end in a separator", content: "a|b\nx|y|\nz|w|\n", want: "a, b: x|y / z|w"},
 		{name: "header ends in a separator", content: "a,b,\nx,y\n", want: "a, b: x|y"},
 		{name: "list in a value", content: "a,b|c\nx,y|z\n", want: "a, b|c: x|y|z"},
+		{name: "other separator in quotes", content: "a,\"b;c\"\nx,y;z\n", want: "a, b;c: x|y;z"},
 		{name: "names", content: ",a,A\nx,y,z\n", want: "_c0, a, A_2: x|y|z"},
 		{name: "skipRows", content: "made by,\"me\nx\na,b\n1,2\n", keys: "skipRows=2", want: "a bigint, b bigint: 1|2"},
 		{name: "skipRows 0", content: "a,b\n,kg\nx,1\n", keys: "skipRows=0", want: "a, b: ∅|kg / x|1"},
