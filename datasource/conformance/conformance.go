@@ -43,6 +43,8 @@ type Subject struct {
 	MayRefuse []string
 	// NamesInRows says that a result without rows loses its column names.
 	NamesInRows bool
+	// OneNull says that NULL is written as JSON's null, which therefore comes back as NULL.
+	OneNull bool
 }
 
 func (s Subject) isDatabase() bool { return s.Connector.Dialect != 0 }

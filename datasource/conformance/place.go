@@ -176,6 +176,8 @@ func (p *place) comparable(in rows.Stream) []Row {
 		for _, row := range data {
 			switch {
 			case row[c] == Null:
+			case p.OneNull && column.Type.Kind == rows.JSON && row[c] == "null":
+				row[c] = Null
 			case column.Type.Kind == rows.Numeric && strings.Contains(row[c], "."):
 				row[c] = strings.TrimSuffix(strings.TrimRight(row[c], "0"), ".")
 			case column.Type.Kind == rows.JSON:
