@@ -83,4 +83,6 @@ type Dialect struct {
 	// op (">=" or "<") the moment at, in place of a comparison with a string
 	// literal. At is in the job's zone.
 	Compare func(column rows.Column, op string, at time.Time) string
+	// Order, if set, writes what sorts a column by its values, in place of its name.
+	Order func(column rows.Column) string
 }

@@ -31,6 +31,9 @@ func (s *sink) onePerKey(ctx context.Context, l *layout, stage string) (string, 
 	}
 
 	sort := dialect.QuoteName(l.columns[l.sort].column.Name)
+	if s.dialect.Order != nil {
+		sort = s.dialect.Order(l.columns[l.sort].column)
+	}
 	ranked := func(function string) string {
 		return fmt.Sprintf("(select * from (select s.*, %s() over (partition by %s order by %s is null, %s desc) as _etl_rank from %s as s) as r where _etl_rank = 1)",
 			function, key, sort, sort, stage)

@@ -1,0 +1,103 @@
+// Package mysql reads and writes MySQL and MariaDB.
+package mysql
+
+import (
+	"context"
+	"errors"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+// Connector is source=mysql and target=mysql.
+var Connector = &datasource.Connector{
+	Name:      "mysql",
+	Summary:   "MySQL and MariaDB. A read uses one connection whatever partitionColumn says, because connections cannot share a snapshot.",
+	NewSource: func() datasource.Source { return &source{} },
+	NewTarget: func() datasource.Target { return &target{} },
+	Dialect:   sql.MySQL,
+	Modes:     relational.Modes,
+}
+
+type source struct {
+	relational.ServerKeys
+	relational.ReadKeys
+	relational.PartitionKeys
+	ZeroDates string `key:"zeroDates" oneof:"error,null" help:"What a date such as 0000-00-00 becomes. By default an error, unless the URL has zeroDateTimeBehavior=CONVERT_TO_NULL."`
+}
+
+func (s *source) Validate(datasource.WriteMode) error { return s.Check() }
+
+func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.Read) (stream rows.Stream, err error) {
+	query, err := s.Query(read, sql.MySQL, s.DBName)
+	if err != nil {
+		return nil, err
+	}
+	c, err := connect(ctx, env, s.ServerKeys)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = c.Close() // It has changed nothing, and err says what went wrong.
+		}
+	}()
+	if s.ZeroDates != "" {
+		c.zeroDatesAreNull = s.ZeroDates == "null"
+	}
+	var declared []column
+	if statements, _ := sql.MySQL.Split(read.SQL); len(statements) > 0 {
+		query, err = c.enterZone(ctx, query)
+	} else {
+		name, _ := relational.ParseName(s.TableName, s.DBName) // Query has checked it.
+		declared, err = c.columns(ctx, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := c.run(ctx, "set transaction isolation level repeatable read", "start transaction with consistent snapshot, read only"); err != nil {
+		return nil, err
+	}
+	stream, err = c.query(ctx, query, true)
+	if err == nil {
+		keepDeclarations(stream.Schema(), declared)
+	}
+	return stream, err
+}
+
+type target struct {
+	relational.ServerKeys
+	relational.WriteKeys
+}
+
+func (t *target) Validate(mode datasource.WriteMode) error {
+	return errors.Join(t.ServerKeys.Check(), t.WriteKeys.Check(mode))
+}
+
+func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.WriteMode) (datasource.Sink, error) {
+	c, err := connect(ctx, env, t.ServerKeys)
+	if err != nil {
+		return nil, err
+	}
+	c.authored = mode == datasource.Execute
+	if !c.authored {
+		// Otherwise a new TIMESTAMP column takes the time of each update, and of each NULL.
+		err = c.run(ctx, "set default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB, explicit_defaults_for_timestamp = on")
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	dialect := &relational.Dialect{
+		SQL:         sql.MySQL,
+		System:      c.system,
+		Begin:       "start transaction",
+		ColumnType:  c.columnType,
+		CommitsDDL:  true,
+		UpdateJoins: true,
+		Prepare:     c.indexStage,
+		Compare:     c.compare,
+	}
+	return relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, t.DBName, mode)
+}

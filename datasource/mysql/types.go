@@ -1,0 +1,208 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+// column is a column of a table.
+type column struct {
+	rows.Column
+	declared relational.Declaration
+	// takesNull is false where the server would refuse NULL or put something in its place.
+	takesNull bool
+	generated bool
+}
+
+// isLarge reports whether the column is a TEXT or BLOB, which cannot be indexed whole.
+func (c column) isLarge() bool {
+	return strings.HasSuffix(c.declared.Name, "text") || strings.HasSuffix(c.declared.Name, "blob")
+}
+
+// typeOf maps a type as SHOW COLUMNS spells it.
+func typeOf(native string) rows.Type {
+	declared := relational.ParseDeclaration(native)
+	integer := func(signed, unsigned rows.Kind) rows.Type {
+		if strings.Contains(native, "unsigned") {
+			return rows.Of(unsigned)
+		}
+		return rows.Of(signed)
+	}
+	clock := func(kind rows.Kind) rows.Type {
+		if declared.Size >= 6 {
+			return rows.Of(kind)
+		}
+		return rows.Type{Kind: kind, Tick: int64(math.Pow10(6 - declared.Size))}
+	}
+	switch declared.Name {
+	case "tinyint":
+		return integer(rows.Int8, rows.Uint8)
+	case "smallint":
+		return integer(rows.Int16, rows.Uint16)
+	case "mediumint", "int":
+		return integer(rows.Int32, rows.Uint32)
+	case "bigint":
+		return integer(rows.Int64, rows.Uint64)
+	case "year":
+		return rows.Of(rows.Int16)
+	case "bit":
+		return rows.Of(rows.Uint64)
+	case "float":
+		return rows.Of(rows.Float32)
+	case "double":
+		return rows.Of(rows.Float64)
+	case "decimal":
+		return declared.Decimal()
+	case "date":
+		return rows.Of(rows.Date)
+	case "time":
+		return clock(rows.Time)
+	case "datetime":
+		return clock(rows.Timestamp)
+	case "timestamp":
+		return clock(rows.TimestampTZ)
+	case "json":
+		return rows.Of(rows.JSON)
+	case "uuid":
+		return rows.Of(rows.UUID)
+	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector", "geometry", "point", "linestring",
+		"polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection", "geometrycollection":
+		return rows.Of(rows.Binary)
+	default:
+		return rows.Of(rows.Text)
+	}
+}
+
+var columnTypes = map[rows.Kind]string{
+	rows.Bool: "boolean", rows.Float32: "float", rows.Float64: "double",
+	rows.Int8: "tinyint", rows.Int16: "smallint", rows.Int32: "int", rows.Int64: "bigint",
+	rows.Uint8: "tinyint unsigned", rows.Uint16: "smallint unsigned", rows.Uint32: "int unsigned", rows.Uint64: "bigint unsigned",
+	rows.Numeric: "decimal(65,30)", rows.UUID: "char(36) collate ascii_bin",
+	rows.Date: "date", rows.Time: "time(6)", rows.Timestamp: "datetime(6)", rows.TimestampNS: "datetime(6)", rows.TimestampTZ: "timestamp(6)",
+}
+
+// maxScale is the most digits after the point in one of MySQL's decimals.
+const maxScale = 30
+
+// columnType gives keys 255 characters, so that three of them fit InnoDB's 3072 bytes.
+func (c *conn) columnType(t rows.Type, key bool) (string, error) {
+	// These tell 'a' from 'A', and unlike utf8mb4_bin from 'a ' too.
+	collation := " collate utf8mb4_0900_bin"
+	if c.system == "mariadb" {
+		collation = " collate utf8mb4_nopad_bin"
+	}
+	switch fixed, ok := columnTypes[t.Kind]; {
+	case ok:
+		return fixed, nil
+	case t.Kind == rows.Decimal && t.Scale <= maxScale:
+		return t.String(), nil
+	case t.Kind == rows.Binary && key:
+		return "varbinary(1020)", nil
+	case t.Kind == rows.Binary:
+		return "longblob", nil
+	case key:
+		return "varchar(255)" + collation, nil
+	case t.Kind == rows.JSON, len(t.Fields) > 0 && !t.Contains(rows.Decimal) && !t.Contains(rows.Numeric):
+		// A json column would make doubles of decimals.
+		return "json", nil
+	default:
+		return "longtext" + collation, nil
+	}
+}
+
+// columns works for temporary tables too, which information_schema leaves out.
+func (c *conn) columns(ctx context.Context, name relational.Name) ([]column, error) {
+	found, err := c.lookup(ctx, "show full columns from "+name.Quote(sql.MySQL))
+	columns := make([]column, len(found))
+	for i, row := range found {
+		field, native, collation, null, extra := row[0], row[1], row[2], row[3], row[6]
+		columns[i] = column{
+			Column:    rows.Column{Name: field, Type: typeOf(native), Native: rows.Native{System: c.system, Type: native}},
+			declared:  relational.ParseDeclaration(native),
+			takesNull: null == "YES",
+			generated: strings.Contains(extra, "VIRTUAL GENERATED") || strings.Contains(extra, "STORED GENERATED"),
+		}
+		if collation != "" {
+			columns[i].Native.Type += " collate " + collation
+		}
+	}
+	return columns, err
+}
+
+// keepDeclarations gives a whole table's result the lengths, members and
+// collations that a result does not report.
+func keepDeclarations(result rows.Schema, table []column) {
+	for _, column := range table {
+		if i := result.Index(column.Name); i >= 0 && !column.isLarge() {
+			result[i].Native = column.Native
+		}
+	}
+}
+
+func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.Table, error) {
+	columns, err := c.columns(ctx, name)
+	if hasCode(err, codeUnknownTable) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	table := &relational.Table{Name: name}
+	for _, column := range columns {
+		if !column.generated {
+			table.Columns = append(table.Columns, column.Column)
+		}
+	}
+	if name.Temporary {
+		return table, nil
+	}
+	if table.PrimaryKey, err = c.keyColumns(ctx, name, "PRIMARY"); err != nil {
+		return nil, err
+	}
+	return table, c.refuseUnsafeEngine(ctx, name)
+}
+
+func (c *conn) keyColumns(ctx context.Context, table relational.Name, key string) (names []string, err error) {
+	found, err := c.lookup(ctx, "show keys from "+table.Quote(sql.MySQL)+" where Key_name = "+sql.MySQL.QuoteString(key))
+	for _, row := range found {
+		names = append(names, row[4])
+	}
+	return names, err
+}
+
+func (c *conn) refuseUnsafeEngine(ctx context.Context, name relational.Name) error {
+	schema := "database()"
+	if name.Schema != "" {
+		schema = sql.MySQL.QuoteString(name.Schema)
+	}
+	found, err := c.lookup(ctx, fmt.Sprintf(`select engine from information_schema.tables join information_schema.engines using (engine)
+		where table_schema = %s and table_name = %s and transactions = 'NO'`, schema, sql.MySQL.QuoteString(name.Table)))
+	if len(found) > 0 {
+		return fmt.Errorf("its engine %s cannot roll back, so a failed write would leave part of the rows; run: alter table %s engine=InnoDB", found[0][0], name.Quote(sql.MySQL))
+	}
+	return err
+}
+
+// indexStage indexes the table just loaded, by a prefix of any long column.
+func (c *conn) indexStage(stage, key string) []string {
+	const prefix = 100
+	var parts []string
+	for _, token := range codeOf(key).tokens {
+		i := slices.IndexFunc(c.loaded, func(c column) bool { return c.Name == nameOf(token) })
+		if i < 0 {
+			continue
+		}
+		part := token.Text
+		if c.loaded[i].isLarge() || c.loaded[i].declared.Size > prefix && strings.HasPrefix(c.loaded[i].declared.Name, "var") {
+			part += fmt.Sprintf("(%d)", prefix)
+		}
+		parts = append(parts, part)
+	}
+	return []string{"alter table " + stage + " add index (" + strings.Join(parts, ", ") + ")"}
+}
