@@ -171,7 +171,7 @@ func (c *chooser) addMatch(root, path string) error {
 	if !info.IsDir() {
 		return c.addFile(root, path, info)
 	}
-	if _, partition := parseFolder(info.Name()); partition || c.hasExtension(path) {
+	if _, partition := parseFolder(info.Name()); partition || hasExtension(path, c.extensions...) {
 		return c.addFolder(root, path)
 	}
 	return nil
@@ -195,7 +195,7 @@ func (c *chooser) addFolder(root, folder string) error {
 		case err != nil:
 		case info.IsDir():
 			err = c.addFolder(root, path)
-		case c.hasExtension(path):
+		case hasExtension(path, c.extensions...):
 			err = c.addFile(root, path, info)
 		default:
 			c.foreign = append(c.foreign, path)
@@ -207,9 +207,9 @@ func (c *chooser) addFolder(root, folder string) error {
 	return nil
 }
 
-func (c *chooser) hasExtension(path string) bool {
+func hasExtension(path string, extensions ...string) bool {
 	plain, _ := cutCompression(path)
-	return slices.Contains(c.extensions, strings.ToLower(filepath.Ext(plain)))
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(plain)))
 }
 
 // addFile reads the key=value folders between root and path as columns.

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -54,7 +55,11 @@ func cutCompression(path string) (plain, suffix string) {
 }
 
 func (c *codec) open(r io.Reader) (io.ReadCloser, error) {
-	content, err := c.newReader(r)
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	if _, err := buffered.Peek(1); err != nil {
+		return nil, c.damaged(err) // Even no content has a header.
+	}
+	content, err := c.newReader(buffered)
 	if err != nil {
 		return nil, c.damaged(err)
 	}

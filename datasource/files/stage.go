@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,7 +103,7 @@ func (s *stage) lock(ctx context.Context, name string, log *slog.Logger) error {
 	for s.turn == nil {
 		turn := flock.New(path, flock.SetPermissions(0o666))
 		if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		// The last holder removes the file, so this may be a lock on one that is gone.
 		held, err := turn.Stat()

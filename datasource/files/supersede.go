@@ -64,9 +64,11 @@ func (s *sink) superseded(staged []string) (obsolete []string, err error) {
 // checkEntry looks at what exists at path, beside which sibling is about to be put.
 func (s *sink) checkEntry(path string, isDir bool, sibling string, replaces bool) error {
 	have, partition := parseFolder(filepath.Base(path))
-	want, _ := parseFolder(filepath.Base(sibling))
-	if isDir && (replaces || partition && have.column != want.column) {
-		return fmt.Errorf("the folder %s in it does not fit partitionBy=%s; write to another folder, or remove the old partitions",
+	want, amongFolders := parseFolder(filepath.Base(sibling))
+	// Rows on another level or under another column would stay, and be read along with the new ones.
+	strayFile := !isDir && amongFolders && hasExtension(path, s.format.Extension)
+	if strayFile || isDir && (replaces || partition && have.column != want.column) {
+		return fmt.Errorf("%s in it does not fit partitionBy=%s; write to another folder, or remove the old partitions",
 			path, strings.Join(s.partitionBy, ","))
 	}
 	window := s.env.Window
