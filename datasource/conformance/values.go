@@ -78,6 +78,7 @@ var valueCases = []valueCase{
 	{"list of text", "varchar[]", []string{`["","NULL",null,"a,b","{\"}\\"," é\n"]`}},
 	{"list of lists", "integer[][]", []string{"[[1,2],[],null,[3]]"}},
 	{"struct", "struct(n decimal(20,2), s varchar, d date[])", []string{`{"n":700000000000000123.45,"s":"\"","d":["2024-02-29"]}`, `{"n":null,"s":null,"d":null}`}},
+	{"struct of plain values", "struct(n integer, s varchar)", []string{`{"n":1,"s":""}`, `{"n":null,"s":null}`}},
 	{"map", "map(varchar, integer)", []string{`{"a":1,"b":null}`, `{}`}},
 }
 
