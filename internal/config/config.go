@@ -122,13 +122,12 @@ func (c *Config) add(s setting) error {
 	if err := checkKey(id); err != nil {
 		return s.wrap(err)
 	}
-	if earlier, ok := c.settings[id]; ok && s.layer == fromFile {
-		if earlier.fault != nil {
-			return nil
-		}
-		if earlier.text.Reveal() != s.text.Reveal() {
-			s.fault = fmt.Errorf("the key already has another value at %s; remove one", earlier.place)
-		}
+	switch earlier, repeated := c.settings[id]; {
+	case !repeated || s.layer != fromFile:
+	case earlier.fault != nil:
+		s = earlier
+	case earlier.text.Reveal() != s.text.Reveal():
+		s.fault = fmt.Errorf("the key already has another value at %s; remove one", earlier.place)
 	}
 	c.settings[id] = s
 	return nil
