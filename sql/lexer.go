@@ -1,6 +1,10 @@
 package sql
 
-import "strings"
+import (
+	"iter"
+	"slices"
+	"strings"
+)
 
 // Lexer cuts a script into tokens, one at a time.
 type Lexer struct {
@@ -22,12 +26,20 @@ func (d Dialect) NewLexer(script string) *Lexer {
 
 // Lex returns every token of script. With a *SyntaxError, it returns those before it.
 func (d Dialect) Lex(script string) ([]Token, error) {
-	var tokens []Token
 	lexer := d.NewLexer(script)
-	for token, ok := lexer.Next(); ok; token, ok = lexer.Next() {
-		tokens = append(tokens, token)
-	}
+	tokens := slices.Collect(lexer.Tokens())
 	return tokens, lexer.Err()
+}
+
+// Tokens yields the remaining tokens. Check Err afterwards.
+func (l *Lexer) Tokens() iter.Seq[Token] {
+	return func(yield func(Token) bool) {
+		for {
+			if token, ok := l.Next(); !ok || !yield(token) {
+				return
+			}
+		}
+	}
 }
 
 // Err returns the *SyntaxError that stopped the lexer, if any.

@@ -54,16 +54,14 @@ type use struct {
 }
 
 func (e *expansion) run(text string, at parser.Pos) (string, error) {
-	tokens, err := e.dialect.Lex(text)
-	if syntax, ok := errors.AsType[*sql.SyntaxError](err); ok {
-		return "", parser.Diagnostic{Pos: at.After(text[:syntax.Offset]), Message: syntax.Message}
-	}
 	var (
+		lexer    = e.dialect.NewLexer(text)
 		refs     = references(inSQL, text, at)
 		copied   int // text[:copied] is dealt with
 		previous sql.Token
 	)
-	for _, token := range tokens {
+	for token := range lexer.Tokens() {
+		var err error
 		inside := 0
 		for inside < len(refs) && refs[inside].start < token.End() {
 			inside++
@@ -91,7 +89,10 @@ func (e *expansion) run(text string, at parser.Pos) (string, error) {
 			previous = token
 		}
 	}
-	if e.forLog {
+	if syntax, ok := errors.AsType[*sql.SyntaxError](lexer.Err()); ok {
+		return "", parser.Diagnostic{Pos: at.After(text[:syntax.Offset]), Message: syntax.Message}
+	}
+	if e.forLog || len(e.uses) == 0 {
 		return e.out.String(), nil
 	}
 	return e.out.String(), e.verify()
@@ -188,12 +189,12 @@ func (e *expansion) body(token, previous sql.Token, refs []reference, start, end
 // verify lexes the result, to catch a value that has joined with its neighbours
 // into a comment or a string, or has changed the prefix of one.
 func (e *expansion) verify() error {
-	tokens, err := e.dialect.Lex(e.out.String())
+	lexer := e.dialect.NewLexer(e.out.String())
 	var found []delimited
-	for _, token := range tokens {
+	for token := range lexer.Tokens() {
 		found = appendDelimited(found, token, token.Offset)
 	}
-	if syntax, ok := errors.AsType[*sql.SyntaxError](err); ok {
+	if syntax, ok := errors.AsType[*sql.SyntaxError](lexer.Err()); ok {
 		found = append(found, delimited{start: syntax.Offset})
 	}
 	expected := e.outline

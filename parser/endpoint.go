@@ -1,0 +1,191 @@
+package parser
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/suggest"
+)
+
+// tempType is the source of a step that names none.
+const tempType = "temp"
+
+// role is the directive that names a connector.
+type role string
+
+const (
+	asSource role = "source"
+	asTarget role = "target"
+)
+
+// newConfig returns the struct that declares the connector's keys in this role, or nil.
+func (r role) newConfig(connector *datasource.Connector) any {
+	switch {
+	case r == asSource && connector.NewSource != nil:
+		return connector.NewSource()
+	case r == asTarget && connector.NewTarget != nil:
+		return connector.NewTarget()
+	}
+	return nil
+}
+
+// side is a step's source or target while its keys are gathered.
+type side struct {
+	role   role
+	at     int
+	stated bool
+	// connector is nil if the type has been reported.
+	connector *datasource.Connector
+	keys      keySet
+	options   map[string]directive
+	settings  []KeySetting
+	// faulty says that a key has been reported, and variable that one is known
+	// only when the step runs. The rules that span keys are then not checked.
+	faulty, variable bool
+}
+
+func (e *side) String() string { return string(e.role) + "=" + e.connector.Name }
+
+func (e *side) declares(d directive) bool { return isKey(e.keys.declared, d.name) }
+
+func (e *side) sets(d directive) bool {
+	key, _ := keys.Find(e.keys.declared, d.name)
+	return e.keys.has(key.Name)
+}
+
+// keyNames returns the keys that are worth suggesting.
+func (e *side) keyNames() []string {
+	return keyNames(slices.DeleteFunc(slices.Clone(e.keys.declared), func(key keys.Key) bool { return key.Inert }))
+}
+
+// newSide finds the directive of role among those of the step at stepAt.
+func (p *parser) newSide(r role, directives []directive, stepAt int) *side {
+	e := &side{role: r, at: stepAt, options: map[string]directive{}}
+	named := directive{value: tempType, valueAt: stepAt}
+	for _, d := range directives {
+		switch {
+		case !d.is(string(r)):
+		case e.stated:
+			p.fail(d.nameAt, `the step already has a %s, on line %d; to start another step, put a "-- step=" line before this one`, r, p.pos(e.at).Line)
+		default:
+			e.stated, e.at, named = true, d.nameAt, d
+		}
+	}
+	if !e.stated && r == asTarget {
+		p.fail(stepAt, `the step has no target; add a line such as "-- target=console", or "-- target=do_nothing" to discard the rows`)
+		return e
+	}
+	if e.connector = p.findConnector(r, named); e.connector != nil {
+		e.keys = newKeySet(r.newConfig(e.connector))
+	}
+	return e
+}
+
+// otherNames are what people call our types elsewhere.
+var otherNames = map[string]string{
+	"postgresql": "postgres", "pg": "postgres", "mariadb": "mysql", "xlsx": "excel", "tsv": "csv",
+	"jsonl": "json", "ndjson": "json", "stdout": "console", "elasticsearch": "es",
+}
+
+func (p *parser) findConnector(r role, d directive) *datasource.Connector {
+	name := strings.ToLower(d.value)
+	var usable []string
+	for _, connector := range p.connectors {
+		if r.newConfig(connector) == nil {
+			continue
+		}
+		if connector.Name == name {
+			return connector
+		}
+		usable = append(usable, connector.Name)
+	}
+	slices.Sort(usable)
+	choices := "; choose from " + strings.Join(usable, ", ")
+	switch {
+	case slices.ContainsFunc(p.connectors, func(c *datasource.Connector) bool { return c.Name == name }):
+		p.fail(d.valueAt, "%s cannot be a %s%s", name, r, choices)
+	case slices.Contains(unavailableTypes, name):
+		p.fail(d.valueAt, "%s=%s is not available in this version", r, name)
+	case slices.Contains(unsupportedTypes, name):
+		p.fail(d.valueAt, "%s=%s is a type of SharpETL that etl will never run%s", r, name, choices)
+	default:
+		hint := suggest.Hint(cmp.Or(otherNames[name], name), slices.Concat(usable, unavailableTypes))
+		p.fail(d.valueAt, "%q is not a type of %s%s", d.value, r, cmp.Or(hint, choices))
+	}
+	return nil
+}
+
+func hasVariable(text string) bool {
+	return strings.Contains(text, "${") || strings.Contains(text, "#{")
+}
+
+var s3URL = regexp.MustCompile(`(?i)(?:^|,)\s*s3[an]?://`)
+
+// assign gives e a key that it declares.
+func (p *parser) assign(e *side, d directive) {
+	key, _ := keys.Find(e.keys.declared, d.name)
+	switch {
+	case key.Inert:
+		return
+	case key.Name == "sep" && (d.written == " " || d.written == "\t"): // trimming would leave nothing
+		d.value = d.written
+	}
+	failures := p.failures
+	p.note(e.keys.given, key.Name, d)
+	switch {
+	case key.Path && s3URL.MatchString(d.value) && p.refuse(d.valueAt, s3Paths, "an s3:// path"):
+	case hasVariable(d.value):
+		e.variable = true
+	default:
+		p.checkValue(e.keys, key, d)
+	}
+	e.faulty = e.faulty || p.failures > failures || d.separator == ""
+	e.settings = slices.DeleteFunc(e.settings, func(s KeySetting) bool { return s.Key.Name == key.Name && key.Name != "options" })
+	e.settings = append(e.settings, KeySetting{Key: key, Value: d.value, Pos: p.pos(d.valueAt)})
+}
+
+// assignOption gives e an entry of an options block, if it takes those that it does not declare.
+func (p *parser) assignOption(e *side, d directive) bool {
+	key, ok := keys.Find(e.keys.declared, "options")
+	if !ok {
+		return false
+	}
+	p.note(e.options, d.name, d)
+	e.variable = e.variable || hasVariable(d.value)
+	d.value = d.name + "=" + d.value
+	p.checkValue(e.keys, key, d)
+	e.settings = append(e.settings, KeySetting{Key: key, Value: d.value, Pos: p.pos(d.nameAt)})
+	return true
+}
+
+// finishSide adds the defaults that depend on the file and, if check is set,
+// checks that the keys are complete.
+func (p *parser) finishSide(s *draft, e *side, check bool) Endpoint {
+	if e.connector == nil {
+		return Endpoint{}
+	}
+	defaults := p.kind.keyDefaults
+	if s.SkipFollowingWhenEmpty {
+		defaults = append(slices.Clip(defaults), keyDefault{asSource, "", "allowNoFiles", "true"})
+	}
+	for _, def := range defaults {
+		d := directive{name: def.key, separator: "=", value: def.value, nameAt: e.at, valueAt: e.at}
+		if def.role == e.role && (def.connector == "" || def.connector == e.connector.Name) && e.declares(d) && !e.sets(d) {
+			p.assign(e, d)
+		}
+	}
+	if check && !e.faulty {
+		failures := p.failures
+		p.checkRequired(e.keys, e.String(), e.at)
+		if validator, ok := e.keys.config.(datasource.Validator); ok && !e.variable && p.failures == failures {
+			if err := validator.Validate(s.Mode); err != nil {
+				p.fail(e.at, "%s: %v", e, err)
+			}
+		}
+	}
+	return Endpoint{Connector: e.connector, Pos: p.pos(e.at), Settings: e.settings}
+}

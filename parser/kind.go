@@ -1,0 +1,65 @@
+package parser
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/etl-run/etl/sql"
+)
+
+// kind holds every difference between job= and workflow= files.
+type kind struct {
+	dialect sql.Dialect
+	zone    func() *time.Location
+	// forgiving makes a key that is unknown, repeated or out of place a warning.
+	forgiving         bool
+	explicitOverwrite bool
+	// defaultStart applies to a job with a period.
+	defaultStart string
+	keyDefaults  []keyDefault
+}
+
+// keyDefault applies where the connector declares the key and the file does not set it.
+type keyDefault struct {
+	role role
+	// connector is empty for all of them.
+	connector, key, value string
+}
+
+var kinds = map[string]kind{
+	"job": {
+		dialect:           sql.DuckDB,
+		zone:              func() *time.Location { return time.UTC },
+		explicitOverwrite: true,
+	},
+	"workflow": {
+		dialect:      sql.Spark,
+		zone:         machineZone,
+		forgiving:    true,
+		defaultStart: "2022-01-01",
+		keyDefaults: []keyDefault{
+			{asSource, "", "allowNoFiles", "true"},
+			{asSource, "", "includeFileName", "true"},
+			{asSource, "excel", "inferSchema", "false"},
+			{asTarget, "", "createTable", "false"},
+			{asTarget, "", "onNewColumn", "ignore"},
+			{asTarget, "csv", "header", "true"},
+		},
+	},
+}
+
+// machineZone returns the local zone under its IANA name, which database sessions need.
+func machineZone() *time.Location {
+	name, isSet := os.LookupEnv("TZ")
+	if !isSet {
+		name, _ = os.Readlink("/etc/localtime") // no link leaves the zone nameless
+	}
+	if _, below, found := strings.Cut(name, "zoneinfo/"); found {
+		name = below
+	}
+	if zone, err := time.LoadLocation(strings.TrimPrefix(name, ":")); err == nil && (isSet || name != "") {
+		return zone
+	}
+	return time.Local
+}

@@ -1,0 +1,107 @@
+package parser
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// source is the text of a file and what has been said about it.
+type source struct {
+	file       string
+	text       string
+	lineStarts []int
+	errors     Errors
+	warnings   []Diagnostic
+	// failures counts errors, those past the limit too.
+	failures int
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// load decodes data, and reports whether it is text.
+func (s *source) load(file string, data []byte) bool {
+	s.file, s.lineStarts = file, []int{0}
+	if len(data) > maxFileSize {
+		s.fail(0, "a job file holds at most %d MiB; keep data in a file of its own and read that", maxFileSize>>20)
+		return false
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		s.fail(0, "cannot decode the file: %v; save it as UTF-8", err)
+		return false
+	}
+	s.text = lineEnds.Replace(string(data))
+	for i, r := range s.text {
+		switch {
+		case r == '\n':
+			s.lineStarts = append(s.lineStarts, i+1)
+		case r == 0, r == utf8.RuneError && !strings.HasPrefix(s.text[i:], string(utf8.RuneError)):
+			s.errors = Errors{{Pos: s.pos(i), Message: fmt.Sprintf("the file is not UTF-8 text (byte 0x%02X); save it as UTF-8", s.text[i])}}
+			return false
+		}
+	}
+	return true
+}
+
+// lineIndex returns the line that holds offset, counting from 0.
+func (s *source) lineIndex(offset int) int {
+	i, isStart := slices.BinarySearch(s.lineStarts, offset)
+	if isStart {
+		return i
+	}
+	return i - 1
+}
+
+func (s *source) lineStart(offset int) int { return s.lineStarts[s.lineIndex(offset)] }
+
+// restOfLine returns the text from offset to the end of its line.
+func (s *source) restOfLine(offset int) string {
+	line, _, _ := strings.Cut(s.text[min(offset, len(s.text)):], "\n")
+	return line
+}
+
+func (s *source) pos(offset int) Pos {
+	i := s.lineIndex(offset)
+	return Pos{File: s.file, Line: i + 1, Column: 1}.After(s.text[s.lineStarts[i]:offset])
+}
+
+func (s *source) fail(offset int, format string, args ...any) {
+	s.failures++
+	s.errors = s.add(s.errors, offset, fmt.Sprintf(format, args...))
+}
+
+func (s *source) warn(offset int, format string, args ...any) {
+	s.warnings = s.add(s.warnings, offset, fmt.Sprintf(format, args...))
+}
+
+// A misspelt key cannot be known to be secret, so lines are redacted by their looks.
+var (
+	secretValue = regexp.MustCompile(`(?i)((?:pas+w|pwd|secret|token|credential|authorization|(?:api|access|private)[_.-]?key|identified by)\w*\s*[=:'"]).+`)
+	urlPassword = regexp.MustCompile(`(://[^/\s:]*:)\S*@`)
+	urlQuery    = regexp.MustCompile(`(://[^\s?]*\?)[^\s"]+`)
+)
+
+func redactURLs(text string) string {
+	return urlQuery.ReplaceAllString(urlPassword.ReplaceAllString(text, "$1…@"), "$1…")
+}
+
+func (s *source) add(list []Diagnostic, offset int, message string) []Diagnostic {
+	switch {
+	case len(list) > maxDiagnostics:
+		return list
+	case len(list) == maxDiagnostics:
+		return append(list, Diagnostic{Pos: s.pos(len(s.text)), Message: "there are more problems than these"})
+	}
+	const longestMessage = 1000
+	if len(message) > longestMessage { // it quotes a long value
+		message = strings.ToValidUTF8(message[:longestMessage/2]+"…"+message[len(message)-longestMessage/2:], "")
+	}
+	line := secretValue.ReplaceAllString(redactURLs(s.restOfLine(s.lineStart(offset))), "$1…")
+	return append(list, Diagnostic{Pos: s.pos(offset), Message: redactURLs(message), Line: line})
+}

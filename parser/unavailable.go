@@ -1,0 +1,74 @@
+package parser
+
+import (
+	"slices"
+	"strings"
+)
+
+// The features that are understood and checked, but cannot run yet. Deleting an
+// entry switches its refusal off.
+var (
+	unavailable = map[string]string{ // to advice
+		sparkSQL:        `add "--  dialect=duckdb" to the header and write DuckDB's SQL`,
+		"selectExpr":    "select from the table input in the step's SQL",
+		qualityRules:    "",
+		s3Paths:         "",
+		vaultReference:  "",
+		"scd2":          "",
+		"mergewrite":    "",
+		"delay":         "",
+		"lookback":      "",
+		"keyVars":       "",
+		"schedule":      "start the job from cron",
+		"dependsOn":     "",
+		"retries":       "",
+		"timeout":       "",
+		"notify":        "",
+		"upstream":      "",
+		"logDrivenType": "only timewindow is",
+	}
+	// A type that has a connector is available, whatever these two lists say.
+	unavailableTypes = []string{
+		"flow", "transformation", "http", "http_file", "hive", "delta_lake", "kafka", "batch_kafka", "streaming_kafka",
+		"es", "cassandra", "sftp", "scp", "ftp", "mount", "compresstar", "hdfs",
+	}
+	unsupportedTypes = []string{
+		"oracle", "ms_sql_server", "informix", "impala", "h2", "bigquery", "kudu", "impala_kudu",
+		"class", "object", "pmml", "udf", "ddl", "built_in",
+	}
+)
+
+const (
+	sparkSQL       = "local SQL in the Spark dialect"
+	qualityRules   = "qualityCheckRules"
+	s3Paths        = "s3://"
+	vaultReference = "${vault:"
+)
+
+// refuse reports the use of feature, written as shown, if it is unavailable.
+func (p *parser) refuse(offset int, feature, shown string) bool {
+	advice, refused := unavailable[feature]
+	if advice != "" {
+		advice = "; " + advice
+	}
+	if refused {
+		p.fail(offset, "%s is not available in this version%s", shown, advice)
+	}
+	return refused
+}
+
+// checkReferences looks at the variables in text, which starts at offset.
+func (p *parser) checkReferences(offset int, text string) {
+	if i := strings.Index(text, vaultReference); i >= 0 {
+		p.refuse(offset+i, vaultReference, "${vault:…}")
+	}
+}
+
+// typeNames returns all that may follow source= or target=, available or not.
+func (p *parser) typeNames() []string {
+	var names []string
+	for _, connector := range p.connectors {
+		names = append(names, connector.Name)
+	}
+	return slices.Concat(names, unavailableTypes, unsupportedTypes)
+}
