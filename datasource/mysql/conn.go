@@ -35,8 +35,7 @@ type conn struct {
 	system    string
 	maxPacket int
 	zones
-	// authored says that Exec is given the job's own statements.
-	authored bool
+	mode datasource.WriteMode
 	// loaded are the columns of the table last loaded.
 	loaded []column
 }
@@ -220,7 +219,7 @@ func (c *conn) Exec(ctx context.Context, statement string) (int64, error) {
 	if statement == "commit" || statement == "rollback" {
 		return 0, c.run(ctx, statement)
 	}
-	if c.authored {
+	if c.mode == datasource.Execute {
 		var err error
 		if statement, err = c.enterZone(ctx, statement); err != nil {
 			return 0, err

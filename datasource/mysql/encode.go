@@ -50,7 +50,8 @@ func (l *loader) encode(in rows.Stream, into *chunk, swap func(*chunk) (*chunk, 
 			}
 		}
 		for row := range int(batch.NumRows()) {
-			data := append(into.data, '(')
+			data := into.data
+			data = append(data, '(')
 			for i, encode := range encoders {
 				switch {
 				case nullable[i] == nil || nullable[i].IsValid(row):
@@ -65,8 +66,8 @@ func (l *loader) encode(in rows.Stream, into *chunk, swap func(*chunk) (*chunk, 
 				}
 				data = append(data, ',')
 			}
-			into.data = append(data[:len(data)-1], ')', ',')
-			into.starts = append(into.starts, len(into.data))
+			data = append(data[:len(data)-1], ')', ',')
+			into.data, into.starts = data, append(into.starts, len(data))
 			if number++; len(into.data) >= loadBytes {
 				if into, err = swap(into); err != nil {
 					return err

@@ -49,6 +49,8 @@ func (c *conn) Load(ctx context.Context, into *relational.Table, in rows.Stream,
 		l.columns = append(l.columns, all[i])
 	}
 	c.loaded = l.columns
+	// Where an insert misses a value, MySQL's LOAD DATA makes up a 0 without a warning.
+	c.noLoadData = c.noLoadData || slices.ContainsFunc(all, func(c column) bool { return c.mayNeedValue && into.Columns.Index(c.Name) < 0 })
 
 	// One chunk is encoded while the server stores the other.
 	full, empty := make(chan *chunk), make(chan *chunk, 2)

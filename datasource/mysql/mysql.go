@@ -81,8 +81,7 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 	if err != nil {
 		return nil, err
 	}
-	c.authored = mode == datasource.Execute
-	if !c.authored {
+	if c.mode = mode; mode != datasource.Execute {
 		// Otherwise a new TIMESTAMP column takes the time of each update, and of each NULL.
 		err = c.run(ctx, "set default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB, explicit_defaults_for_timestamp = on")
 	}

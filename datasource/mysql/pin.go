@@ -41,6 +41,17 @@ func (c code) has(words ...string) bool {
 	return slices.ContainsFunc(c.tokens, func(t sql.Token) bool { return slices.ContainsFunc(words, t.Is) })
 }
 
+// touchesValues is false for a statement that only defines or maintains something.
+func (c code) touchesValues() bool {
+	switch {
+	case c.is(0, "create"):
+		return c.has("table") && c.has("select", "default")
+	case c.is(0, "alter"):
+		return c.has("modify", "change", "default")
+	}
+	return !c.is(0, "drop", "truncate", "rename", "grant", "revoke", "analyze", "optimize", "show")
+}
+
 var endsInOffset = regexp.MustCompile(`:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)$`)
 
 func (c code) hasOffsetLiteral() bool {

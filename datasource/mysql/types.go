@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
@@ -15,10 +16,11 @@ import (
 // column is a column of a table.
 type column struct {
 	rows.Column
-	declared relational.Declaration
-	// takesNull is false where the server would refuse NULL or put something in its place.
+	declared  relational.Declaration
 	takesNull bool
 	generated bool
+	// mayNeedValue says that it is NOT NULL, with no default or an empty one.
+	mayNeedValue bool
 }
 
 // isLarge reports whether the column is a TEXT or BLOB, which cannot be indexed whole.
@@ -122,13 +124,14 @@ func (c *conn) columns(ctx context.Context, name relational.Name) ([]column, err
 	found, err := c.lookup(ctx, "show full columns from "+name.Quote(sql.MySQL))
 	columns := make([]column, len(found))
 	for i, row := range found {
-		field, native, collation, null, extra := row[0], row[1], row[2], row[3], row[6]
+		field, native, collation, null, fallback, extra := row[0], row[1], row[2], row[3], row[5], row[6]
 		columns[i] = column{
 			Column:    rows.Column{Name: field, Type: typeOf(native), Native: rows.Native{System: c.system, Type: native}},
 			declared:  relational.ParseDeclaration(native),
 			takesNull: null == "YES",
 			generated: strings.Contains(extra, "VIRTUAL GENERATED") || strings.Contains(extra, "STORED GENERATED"),
 		}
+		columns[i].mayNeedValue = null != "YES" && fallback == "" && !columns[i].generated && !strings.Contains(extra, "auto_increment")
 		if collation != "" {
 			columns[i].Native.Type += " collate " + collation
 		}
@@ -147,6 +150,12 @@ func keepDeclarations(result rows.Schema, table []column) {
 }
 
 func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.Table, error) {
+	if c.driver.DBName == "" && name.Schema != "" {
+		// A temporary table needs a database too.
+		if err := c.run(ctx, "use "+sql.MySQL.QuoteName(name.Schema)); err != nil {
+			return nil, err
+		}
+	}
 	columns, err := c.columns(ctx, name)
 	if hasCode(err, codeUnknownTable) {
 		return nil, nil
@@ -165,7 +174,7 @@ func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.
 	if table.PrimaryKey, err = c.keyColumns(ctx, name, "PRIMARY"); err != nil {
 		return nil, err
 	}
-	return table, c.refuseUnsafeEngine(ctx, name)
+	return table, c.refuseUnsafe(ctx, name)
 }
 
 func (c *conn) keyColumns(ctx context.Context, table relational.Name, key string) (names []string, err error) {
@@ -176,7 +185,8 @@ func (c *conn) keyColumns(ctx context.Context, table relational.Name, key string
 	return names, err
 }
 
-func (c *conn) refuseUnsafeEngine(ctx context.Context, name relational.Name) error {
+// refuseUnsafe fails if the write could not be undone, or would reach into another table.
+func (c *conn) refuseUnsafe(ctx context.Context, name relational.Name) error {
 	schema := "database()"
 	if name.Schema != "" {
 		schema = sql.MySQL.QuoteString(name.Schema)
@@ -185,6 +195,15 @@ func (c *conn) refuseUnsafeEngine(ctx context.Context, name relational.Name) err
 		where table_schema = %s and table_name = %s and transactions = 'NO'`, schema, sql.MySQL.QuoteString(name.Table)))
 	if len(found) > 0 {
 		return fmt.Errorf("its engine %s cannot roll back, so a failed write would leave part of the rows; run: alter table %s engine=InnoDB", found[0][0], name.Quote(sql.MySQL))
+	}
+	if err != nil || c.mode != datasource.Overwrite {
+		return err
+	}
+	found, err = c.lookup(ctx, fmt.Sprintf(`select table_name from information_schema.referential_constraints
+		where unique_constraint_schema = %s and referenced_table_name = %s and delete_rule in ('CASCADE', 'SET NULL')
+		and (constraint_schema, table_name) <> (%[1]s, %[2]s)`, schema, sql.MySQL.QuoteString(name.Table)))
+	if len(found) > 0 {
+		return relational.CascadeError(found[0][0])
 	}
 	return err
 }

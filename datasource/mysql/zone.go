@@ -77,7 +77,7 @@ func (c *conn) enterZone(ctx context.Context, statement string) (string, error) 
 	}
 	// MariaDB cannot read a literal's offset, so one needs respelling in any zone.
 	constant := len(c.changes()) == 0
-	if c.sessionZone == "" || constant && !code.hasOffsetLiteral() {
+	if c.sessionZone == "" || constant && !code.hasOffsetLiteral() || !code.touchesValues() {
 		return statement, nil
 	}
 	stamps, obstacle, err := c.timestampColumns(ctx, code, map[string]bool{})

@@ -36,8 +36,7 @@ type conn struct {
 	file fs.FileInfo
 	// made are the file and the folders that this session created, innermost first.
 	made []string
-	// authored says that Exec is given the job's own statements.
-	authored bool
+	mode datasource.WriteMode
 }
 
 // open has SQLite wait only briefly for a lock, since that wait cannot be cancelled.
@@ -115,7 +114,7 @@ func (c *conn) Exec(ctx context.Context, statement string) (int64, error) {
 	if err := c.openToWrite(ctx); err != nil {
 		return 0, err
 	}
-	if verb, rest, _ := strings.Cut(statement, " "); !c.authored && (verb == "insert" || verb == "update") {
+	if verb, rest, _ := strings.Cut(statement, " "); c.mode != datasource.Execute && (verb == "insert" || verb == "update") {
 		// A table's own ON CONFLICT clause would drop or replace rows in silence.
 		statement = verb + " or abort " + rest
 	}
@@ -123,14 +122,15 @@ func (c *conn) Exec(ctx context.Context, statement string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := c.drain(ctx, statement); err != nil {
-		return 0, err
-	}
+	err = c.drain(ctx, statement)
 	if statement == begin && !c.inPlace() {
 		// While we waited, the run that had created the file failed and removed it.
 		_ = c.db.Close()
 		c.db = nil
 		return c.Exec(ctx, statement)
+	}
+	if err != nil {
+		return 0, err
 	}
 	last, after, err := c.changes()
 	if after == before {

@@ -77,9 +77,9 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{env: env, path: path, authored: mode == datasource.Execute}
+	c := &conn{env: env, path: path, mode: mode}
 	opened, err := relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, "", mode)
-	if err != nil || c.authored {
+	if err != nil || mode == datasource.Execute {
 		return opened, err
 	}
 	return &sink{Sink: opened, windowColumn: t.WindowColumn}, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
@@ -32,7 +33,7 @@ func affinityOf(declared string) affinity {
 		return textAffinity
 	case has("blob"), declared == "":
 		return blobAffinity
-	case has("real"), has("floa"), has("doub"):
+	case has("real"), has("floa"), has("doub"): //nolint:misspell // SQLite looks for just these letters.
 		return realAffinity
 	default:
 		return numericAffinity
@@ -136,5 +137,18 @@ func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.
 	for position := 1; key[fmt.Sprint(position)] != ""; position++ {
 		table.PrimaryKey = append(table.PrimaryKey, key[fmt.Sprint(position)])
 	}
+	if c.mode == datasource.Overwrite && !name.Temporary {
+		return table, c.refuseCascade(ctx, schema, name.Table)
+	}
 	return table, nil
+}
+
+func (c *conn) refuseCascade(ctx context.Context, schema, table string) error {
+	found, err := c.lookup(ctx, fmt.Sprintf(`select t.name from pragma_table_list as t, pragma_foreign_key_list(t.name, t.schema) as k
+		where t.schema = %s collate nocase and k."table" = %s collate nocase and t.name <> %[2]s collate nocase
+		and k.on_delete not in ('NO ACTION', 'RESTRICT')`, sql.SQLite.QuoteString(schema), sql.SQLite.QuoteString(table)))
+	if len(found) > 0 {
+		return relational.CascadeError(found[0][0])
+	}
+	return err
 }
