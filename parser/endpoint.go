@@ -130,6 +130,9 @@ func (p *parser) assign(e *side, d directive) {
 	key, _ := keys.Find(e.keys.declared, d.name)
 	switch {
 	case key.Inert:
+		if len(key.OneOf) > 0 { // only these values are without effect
+			p.checkValue(e.keys, key, d)
+		}
 		return
 	case key.Name == "sep" && (d.written == " " || d.written == "\t"): // trimming would leave nothing
 		d.value = d.written

@@ -42,6 +42,7 @@ var kinds = map[string]kind{
 			{asSource, "", "allowNoFiles", "true"},
 			{asSource, "", "includeFileName", "true"},
 			{asSource, "excel", "inferSchema", "false"},
+			{asSource, "excel", "treatEmptyValuesAsNulls", "true"},
 			{asTarget, "", "createTable", "false"},
 			{asTarget, "", "onNewColumn", "ignore"},
 			{asTarget, "csv", "header", "true"},
