@@ -142,7 +142,7 @@ func (s *session) Describe(ctx context.Context, name relational.Name) (*relation
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	if !strings.Contains("rpvf", found[0][0]) {
+	if !strings.ContainsAny(found[0][0], "rpvf") {
 		return nil, fmt.Errorf("%s is a materialized view, sequence, index or type, and takes no rows; name a table or a view", found[0][1])
 	}
 	table := &relational.Table{Name: relational.Name{Schema: found[0][2], Table: found[0][1], Temporary: name.Temporary}}

@@ -84,9 +84,11 @@ func (f *feed) send(chunk []byte) ([]byte, error) {
 
 func (f *feed) Read(p []byte) (int, error) {
 	for f.chunkWritten == len(f.chunk) {
-		select {
-		case f.empty <- f.chunk:
-		default:
+		if cap(f.chunk) > 0 {
+			select {
+			case f.empty <- f.chunk:
+			default:
+			}
 		}
 		var open bool
 		f.chunk, f.chunkWritten = nil, 0
@@ -109,7 +111,7 @@ func (f *feed) Read(p []byte) (int, error) {
 func (s *session) copyIn(ctx context.Context, statement string, produce func(*feed) error) error {
 	feeding, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	f := &feed{ctx: feeding, full: make(chan []byte, chunksAhead), empty: make(chan []byte, chunksAhead+1)}
+	f := &feed{ctx: feeding, full: make(chan []byte, chunksAhead), empty: make(chan []byte, chunksAhead+maxReaders)}
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)

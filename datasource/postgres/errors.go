@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -69,7 +70,7 @@ func locateInCopy(err error) error {
 	place := copyPlace.FindStringSubmatch(refusal.cause.Where)
 	// Data exceptions, violated constraints, overlong names and raised errors are a row's fault.
 	code := refusal.cause.Code
-	if place == nil || !strings.Contains("22 23 42 P0", code[:2]) {
+	if place == nil || !slices.Contains([]string{"22", "23", "42", "P0"}, code[:2]) {
 		return err
 	}
 	row, _ := strconv.ParseInt(place[1], 10, 64)

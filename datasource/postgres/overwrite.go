@@ -8,16 +8,20 @@ import (
 	"github.com/etl-run/etl/internal/rows"
 )
 
-// overwriteQuery finds whether TRUNCATE is allowed and means the same as
-// DELETE, whether a foreign key refers to the table, and one by which a delete
-// would change another table. Bit 8 of tgtype is "on delete".
-const overwriteQuery = `select
-	relkind = 'r' and not relhassubclass and not relhasrules and pg_catalog.has_table_privilege(c.oid, 'truncate')
+// overwriteQuery finds whether TRUNCATE is allowed and means the same as DELETE
+// (8 in tgtype is "on delete", which foreign keys use too), whether other tables
+// refer to this one, and one of them that a delete would change. A foreign key
+// within the table that acts on a delete rules out deleting and inserting at once.
+const overwriteQuery = `with recursive tree (oid) as (
+		select %[1]s::oid union select inhrelid from pg_catalog.pg_inherits join tree on inhparent = tree.oid),
+	keys as (select conrelid, conrelid in (table tree) as within, confdeltype in ('c', 'n', 'd') as acts
+		from pg_catalog.pg_constraint where confrelid in (table tree))
+	select relkind = 'r' and not relhassubclass and not relhasrules and pg_catalog.has_table_privilege(c.oid, 'truncate')
 		and not exists (select from pg_catalog.pg_trigger where tgrelid = c.oid and tgtype & 8 <> 0)
-		and not exists (select from pg_catalog.pg_locks where locktype = 'advisory' and classid = %d and objid = %d),
-	exists (select from pg_catalog.pg_constraint where confrelid = c.oid),
-	(select conrelid::regclass from pg_catalog.pg_constraint where confrelid = c.oid and conrelid <> c.oid and confdeltype in ('c', 'n', 'd') limit 1)
-	from pg_catalog.pg_class c where oid = %s`
+		and not exists (select from pg_catalog.pg_locks where locktype = 'advisory' and classid = %[2]d and objid = %[3]d),
+	exists (select from keys where not within) and not exists (select from keys where acts),
+	(select conrelid::regclass from keys where acts and not within limit 1)
+	from pg_catalog.pg_class c where oid = %[1]s`
 
 // Overwrite implements relational.Overwriter.
 //
@@ -41,7 +45,7 @@ func (s *session) Overwrite(ctx context.Context, into *relational.Table, in rows
 	if l.kind != "f" {
 		lock = "lock table " + l.table + " in share row exclusive mode; "
 	}
-	facts, err := s.ask(ctx, lock+fmt.Sprintf(overwriteQuery, hiddenReadsClass, hiddenReadsID, l.oid))
+	facts, err := s.ask(ctx, lock+fmt.Sprintf(overwriteQuery, l.oid, hiddenReadsClass, hiddenReadsID))
 	if err != nil {
 		return 0, err
 	}

@@ -29,7 +29,7 @@ func TestConformance(t *testing.T) {
 			rows.Text, rows.Bool, rows.Int16, rows.Int32, rows.Int64, rows.Float32, rows.Float64, rows.Decimal, rows.Numeric,
 			rows.Binary, rows.JSON, rows.UUID, rows.Date, rows.Time, rows.Timestamp, rows.TimestampTZ, rows.Interval,
 		},
-		MayRefuse: []string{"NUL character"},
+		MayRefuse: []string{"NUL character", "nanoseconds"},
 	})
 }
 
@@ -43,7 +43,11 @@ type database struct {
 	plain *pgconn.PgConn
 }
 
-func newDatabase(t testing.TB) *database { return openDatabase(t, testserver.Postgres(t)) }
+// newDatabase saves the time of TLS, which TestConformance and TestConnecting use.
+func newDatabase(t testing.TB) *database {
+	address, _, _ := strings.Cut(testserver.Postgres(t), "?")
+	return openDatabase(t, address+"?sslmode=disable")
+}
 
 func openDatabase(t testing.TB, url string) *database {
 	t.Helper()

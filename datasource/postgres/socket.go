@@ -5,17 +5,18 @@ import (
 	"context"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
-	socketBuffer = 256 << 10
+	socketBuffer = 512 << 10
 	// A read shorter than trickle, more than bulkAfter into a reply, is followed by a pause.
 	trickle   = 32 << 10
 	bulkAfter = 1 << 20
-	pause     = time.Millisecond
+	pause     = 2 * time.Millisecond
 )
 
 // bulkSocket reads a long reply in few system calls. The server sends 8 kB at a
@@ -26,8 +27,7 @@ type bulkSocket struct {
 	buffer *bufio.Reader
 	// received counts the bytes since the last write.
 	received atomic.Int64
-	// paced is false for a Unix socket, whose buffer would fill during a pause.
-	paced, caughtUp bool
+	caughtUp bool
 }
 
 func dialBulk(dial pgconn.DialFunc) pgconn.DialFunc {
@@ -36,7 +36,7 @@ func dialBulk(dial pgconn.DialFunc) pgconn.DialFunc {
 		if err != nil {
 			return nil, err
 		}
-		return &bulkSocket{Conn: conn, buffer: bufio.NewReaderSize(conn, socketBuffer), paced: network != "unix"}, nil
+		return &bulkSocket{Conn: conn, buffer: bufio.NewReaderSize(conn, socketBuffer)}, nil
 	}
 }
 
@@ -44,14 +44,31 @@ func (s *bulkSocket) Read(p []byte) (int, error) {
 	if s.buffer.Buffered() > 0 {
 		return s.buffer.Read(p)
 	}
-	if s.paced && s.caughtUp && s.received.Load() > bulkAfter {
-		time.Sleep(pause)
+	if s.caughtUp && s.received.Load() > bulkAfter {
+		s.letDataGather()
 	}
 	n, err := s.buffer.Read(p)
 	arrived := n + s.buffer.Buffered()
 	s.received.Add(int64(arrived))
 	s.caughtUp = arrived < trickle
 	return n, err
+}
+
+// letDataGather pauses. The low-water mark keeps the kernel from waking the
+// runtime's poller meanwhile. A Unix socket's small buffer would fill instead.
+func (s *bulkSocket) letDataGather() {
+	tcp, ok := s.Conn.(*net.TCPConn)
+	if !ok {
+		return
+	}
+	// Any fault of the socket shows in the read that follows.
+	if raw, err := tcp.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, socketBuffer)
+			time.Sleep(pause)
+			_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, 1)
+		})
+	}
 }
 
 func (s *bulkSocket) Write(p []byte) (int, error) {

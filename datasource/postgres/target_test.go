@@ -107,6 +107,7 @@ func TestKindsOfTable(t *testing.T) {
 		{name: "no truncate", create: plain + "grant select, insert, delete on t to " + role, setting: asRole},
 		{name: "row security", create: plain + "alter table t enable row level security; create policy p on t using (id < 5); grant all on t to " + role, setting: asRole},
 		{name: "referenced", create: plain + "create table a (id int references t)", check: "insert into a values (1) returning id", want: "1"},
+		{name: "refers to itself", create: "create table t (id int primary key, v text, up int default 1 references t on delete cascade); create table other (id int references t)"},
 		{name: "delete trigger", check: "table a", want: "old", create: plain + `create table a (v text);
 			create function f() returns trigger language plpgsql as 'begin insert into a values (old.v); return old; end';
 			create trigger g after delete on t for each row execute function f()`},
