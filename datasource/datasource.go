@@ -30,6 +30,9 @@ type Connector struct {
 	// applies when a step names none. Without it the step has to.
 	Modes       []WriteMode
 	DefaultMode WriteMode
+	// Transient, if set, reports whether an error is the system's own and may
+	// pass by itself, as a deadlock or a restart does.
+	Transient func(error) bool
 }
 
 // Source is a step's source with its keys filled in.
@@ -124,6 +127,11 @@ type Env struct {
 	Meter *rows.Meter
 	// FilesRead tells the run log which files a source has chosen.
 	FilesRead func(paths []string)
+	// PinFiles returns what choose does, unless the run or an earlier attempt at
+	// it has already chosen files for selector: then it returns those.
+	PinFiles func(selector string, choose func() ([]string, error)) ([]string, error)
+	// Idle, which may be nil, keeps connections for later steps and windows.
+	Idle *Idle
 	// Define sets a variable for the rest of the run.
 	Define func(name, value string)
 	// Stdout takes results that are meant for the user.

@@ -9,23 +9,26 @@ import (
 
 const (
 	insertRun = `insert into job_log (job_id, workflow_name, period, job_name, data_range_start, data_range_end,
-		job_start_time, status, create_time, last_update_time, load_type, file, project_name, runtime_args, error)
+		job_start_time, status, create_time, last_update_time, load_type, file, project_name, runtime_args, error,
+		env, key_vars, series, slot, pass, origin, pins, finished)
 		values (:job_id, :workflow_name, :period, :job_name, :data_range_start, :data_range_end,
-		:job_start_time, :status, :last_update_time, :last_update_time, :load_type, :file, :project_name, :runtime_args, :error)`
+		:job_start_time, :status, :last_update_time, :last_update_time, :load_type, :file, :project_name, :runtime_args, :error,
+		:env, :key_vars, :series, :slot, :pass, :origin, :pins, :finished)`
 	updateRun = `update job_log set status = :status, job_end_time = :job_end_time, last_update_time = :last_update_time,
-		file = :file, error = :error where job_id = :job_id`
+		data_range_end = :data_range_end, file = :file, error = :error, pins = :pins, finished = :finished where job_id = :job_id`
 	selectRuns = `select job_id, workflow_name, period, data_range_start, data_range_end, job_start_time, job_end_time,
-		status, load_type, file, project_name, runtime_args, error from job_log`
+		status, load_type, file, project_name, runtime_args, error, env, key_vars, slot, pass, origin, pins, finished from job_log`
 
 	insertStep = `insert into step_log (job_id, step_id, step_position, status, start_time, end_time, duration, output,
-		source_count, target_count, success_count, failure_count, error, source_type, target_type)
+		source_count, target_count, success_count, failure_count, error, source_type, target_type, write_mode, fingerprint, place)
 		values (:job_id, :step_id, :step_position, :status, :start_time, :end_time, :duration, :output,
-		:target_count, :target_count, :success_count, :failure_count, :error, :source_type, :target_type)`
+		:target_count, :target_count, :success_count, :failure_count, :error, :source_type, :target_type, :write_mode, :fingerprint, :place)`
 	updateStep = `update step_log set status = :status, end_time = :end_time, duration = :duration, output = :output,
 		source_count = :target_count, target_count = :target_count, success_count = :success_count,
-		failure_count = :failure_count, error = :error where job_id = :job_id and step_id = :step_id`
-	selectSteps = `select step_id, step_position, status, start_time, end_time, output, target_count, error, source_type, target_type
-		from step_log where job_id = ? order by step_position`
+		failure_count = :failure_count, error = :error, fingerprint = :fingerprint, place = :place
+		where job_id = :job_id and step_id = :step_id`
+	selectSteps = `select step_id, step_position, status, start_time, end_time, output, target_count, error, source_type, target_type,
+		write_mode, fingerprint, place from step_log where job_id = ? order by step_position`
 )
 
 type runRow struct {
@@ -33,8 +36,8 @@ type runRow struct {
 	Job       string   `db:"workflow_name"`
 	Period    string   `db:"period"`
 	Name      string   `db:"job_name"`
-	Start     moment   `db:"data_range_start"`
-	End       moment   `db:"data_range_end"`
+	Start     bound    `db:"data_range_start"`
+	End       bound    `db:"data_range_end"`
 	StartedAt moment   `db:"job_start_time"`
 	EndedAt   moment   `db:"job_end_time"`
 	Status    Status   `db:"status"`
@@ -44,6 +47,14 @@ type runRow struct {
 	Project   string   `db:"project_name"`
 	Args      string   `db:"runtime_args"`
 	Error     string   `db:"error"`
+	Env       string   `db:"env"`
+	KeyVars   string   `db:"key_vars"`
+	Series    string   `db:"series"`
+	Slot      string   `db:"slot"`
+	Pass      string   `db:"pass"`
+	Origin    string   `db:"origin"`
+	Pins      string   `db:"pins"`
+	Finished  int      `db:"finished"`
 }
 
 func rowOfRun(r *Run) runRow {
@@ -51,42 +62,52 @@ func rowOfRun(r *Run) runRow {
 	if !r.Start.IsZero() {
 		name += "-" + r.Start.UTC().Format("20060102150405")
 	}
+	var finished int
+	if r.Finished {
+		finished = 1
+	}
 	return runRow{
-		ID: r.ID, Job: r.Job, Period: r.Period, Name: name, Start: moment(r.Start), End: moment(r.End),
+		ID: r.ID, Job: r.Job, Period: r.Period, Name: name, Start: bound{moment(r.Start), r.From}, End: bound{moment(r.End), r.To},
 		StartedAt: moment(r.StartedAt), EndedAt: moment(r.EndedAt), Status: r.Status, UpdatedAt: moment(time.Now()),
 		LoadType: r.LoadType, Files: r.Files, Project: r.Project, Args: r.Args, Error: r.Error,
+		Env: r.Series.Env, KeyVars: r.Series.Vars, Series: r.Series.ID(), Slot: r.Slot, Pass: r.Pass, Origin: r.Origin, Pins: r.Pins, Finished: finished,
 	}
 }
 
 func (r runRow) run() *Run {
 	return &Run{
-		ID: r.ID, Job: r.Job, Period: r.Period, Start: time.Time(r.Start), End: time.Time(r.End),
+		ID: r.ID, Job: r.Job, Period: r.Period, Start: time.Time(r.Start.at), End: time.Time(r.End.at), From: r.Start.mark, To: r.End.mark,
 		StartedAt: time.Time(r.StartedAt), EndedAt: time.Time(r.EndedAt), Status: r.Status,
 		LoadType: r.LoadType, Files: r.Files, Project: r.Project, Args: r.Args, Error: r.Error,
+		Series: Series{Job: r.Job, Env: r.Env, Vars: r.KeyVars}, Slot: r.Slot, Pass: r.Pass, Origin: r.Origin, Pins: r.Pins, Finished: r.Finished != 0,
 	}
 }
 
 type stepRow struct {
-	RunID     string  `db:"job_id"`
-	ID        string  `db:"step_id"`
-	Position  int     `db:"step_position"`
-	Status    Status  `db:"status"`
-	StartedAt moment  `db:"start_time"`
-	EndedAt   moment  `db:"end_time"`
-	Seconds   float64 `db:"duration"`
-	SQL       string  `db:"output"`
-	Rows      int64   `db:"target_count"`
-	Succeeded int64   `db:"success_count"`
-	Failed    int64   `db:"failure_count"`
-	Error     string  `db:"error"`
-	Source    string  `db:"source_type"`
-	Target    string  `db:"target_type"`
+	RunID       string  `db:"job_id"`
+	ID          string  `db:"step_id"`
+	Position    int     `db:"step_position"`
+	Status      Status  `db:"status"`
+	StartedAt   moment  `db:"start_time"`
+	EndedAt     moment  `db:"end_time"`
+	Seconds     float64 `db:"duration"`
+	SQL         string  `db:"output"`
+	Rows        int64   `db:"target_count"`
+	Succeeded   int64   `db:"success_count"`
+	Failed      int64   `db:"failure_count"`
+	Error       string  `db:"error"`
+	Source      string  `db:"source_type"`
+	Target      string  `db:"target_type"`
+	Mode        string  `db:"write_mode"`
+	Fingerprint string  `db:"fingerprint"`
+	Place       string  `db:"place"`
 }
 
 func rowOfStep(run *Run, s *Step) stepRow {
 	row := stepRow{
 		RunID: run.ID, ID: s.ID, Position: s.Position, Status: s.Status, StartedAt: moment(s.StartedAt), EndedAt: moment(s.EndedAt),
 		SQL: s.SQL, Rows: s.Rows, Error: s.Error, Source: s.Source, Target: s.Target,
+		Mode: s.Mode, Fingerprint: s.Fingerprint, Place: s.Place,
 	}
 	if !s.StartedAt.IsZero() && !s.EndedAt.IsZero() {
 		row.Seconds = s.EndedAt.Sub(s.StartedAt).Seconds()
@@ -103,17 +124,20 @@ func (s stepRow) step() *Step {
 	return &Step{
 		ID: s.ID, Position: s.Position, Status: s.Status, StartedAt: time.Time(s.StartedAt), EndedAt: time.Time(s.EndedAt),
 		SQL: s.SQL, Rows: s.Rows, Error: s.Error, Source: s.Source, Target: s.Target,
+		Mode: s.Mode, Fingerprint: s.Fingerprint, Place: s.Place,
 	}
 }
 
 // moment is a time stored as text of one width, which sorts in any database. Zero is NULL.
 type moment time.Time
 
+const momentLayout = "2006-01-02T15:04:05.000000Z"
+
 func (m moment) Value() (driver.Value, error) {
 	if time.Time(m).IsZero() {
 		return nil, nil
 	}
-	return time.Time(m).UTC().Format("2006-01-02T15:04:05.000000Z"), nil
+	return time.Time(m).UTC().Format(momentLayout), nil
 }
 
 func (m *moment) Scan(value any) error {
@@ -122,6 +146,30 @@ func (m *moment) Scan(value any) error {
 		return err
 	}
 	return (*time.Time)(m).UnmarshalText([]byte(text.String))
+}
+
+// bound is an end of a run's range: a moment, or else the text of an ID.
+type bound struct {
+	at   moment
+	mark string
+}
+
+func (b bound) Value() (driver.Value, error) {
+	if b.mark != "" {
+		return b.mark, nil
+	}
+	return b.at.Value()
+}
+
+func (b *bound) Scan(value any) error {
+	var text sql.NullString
+	err := text.Scan(value)
+	if at, parseErr := time.Parse(momentLayout, text.String); parseErr == nil {
+		b.at = moment(at)
+	} else {
+		b.mark = text.String
+	}
+	return err
 }
 
 // fileList is stored as a JSON array, because a path may hold any separator.

@@ -3,6 +3,7 @@
 package runlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,20 @@ type Run struct {
 	Status                          Status
 	StartedAt, EndedAt              time.Time
 	Error                           string
+	// From and To are the range of a run that is driven by IDs, not by time.
+	From, To string
+
+	// Series and Slot say what the run is an attempt at. Pass tells the attempts
+	// at redoing a finished slot from those at doing it first.
+	Series     Series
+	Slot, Pass string
+	// Origin is a digest of the variables and targets that the run had.
+	Origin string
+	// Pins is what the run chose that a retry has to reuse.
+	Pins string
+	// Finished says that the slot is done, which a success with steps left out does not.
+	Finished bool
+
 	// Steps are filled in by Runs. Recording a run neither reads nor changes them.
 	Steps []*Step
 }
@@ -47,6 +62,10 @@ type Step struct {
 	Source, Target, SQL string
 	Rows                int64
 	Error               string
+	// Mode is the write mode of a step whose write outlasts the run.
+	Mode string
+	// Fingerprint changes when the step is edited. Place is its target's keys, as expanded.
+	Fingerprint, Place string
 }
 
 // Log is an open run log. It is safe for concurrent use, also by several processes.
@@ -67,20 +86,29 @@ func (l *Log) StartRun(ctx context.Context, run *Run) error {
 }
 
 // FinishRun records the outcome of a started run, as of now unless it has an
-// EndedAt, and even if ctx is cancelled. When it returns, the run and its
-// steps survive a power cut.
-func (l *Log) FinishRun(ctx context.Context, run *Run) error {
+// EndedAt, and even if ctx is cancelled. The spans go into the ledger of its
+// series in the same transaction. When it returns, all survives a power cut.
+func (l *Log) FinishRun(ctx context.Context, run *Run, spans ...Span) error {
 	ctx = context.WithoutCancel(ctx)
 	stamp(&run.EndedAt)
-	query, arguments, err := l.db.BindNamed(updateRun, rowOfRun(run))
-	if err != nil {
-		return l.wrap(err)
-	}
-	changed, err := execDurably(ctx, l.db, query, arguments)
-	if err == nil && changed == 0 {
-		err = errors.New("the run's record is gone")
-	}
-	return l.wrap(err)
+	return l.wrap(l.durably(ctx, func(tx *sqlx.Tx) error {
+		result, err := tx.NamedExecContext(ctx, updateRun, rowOfRun(run))
+		if err != nil {
+			return err
+		}
+		if changed, err := result.RowsAffected(); err != nil || changed == 0 {
+			return cmp.Or(err, errors.New("the run's record is gone"))
+		}
+		return assign(ctx, tx, run.Series, spans)
+	}))
+}
+
+// NoteWrite records, before a step that may commit begins to write, where it
+// writes and what the run has pinned. If the process dies, its receipt can be found.
+func (l *Log) NoteWrite(ctx context.Context, run *Run, step *Step) error {
+	_, runErr := l.db.NamedExecContext(ctx, updateRun, rowOfRun(run))
+	_, stepErr := l.db.NamedExecContext(ctx, updateStep, rowOfStep(run, step))
+	return l.wrap(cmp.Or(runErr, stepErr))
 }
 
 // StartStep marks step as Running, from now unless it has a StartedAt, and records it.
@@ -121,6 +149,11 @@ func (l *Log) Runs(ctx context.Context, job string, limit int) ([]*Run, error) {
 	if limit > 0 {
 		query, arguments = query+" limit ?", append(arguments, limit)
 	}
+	return l.selectRuns(ctx, query, arguments...)
+}
+
+// selectRuns returns the runs that query finds, with their steps.
+func (l *Log) selectRuns(ctx context.Context, query string, arguments ...any) ([]*Run, error) {
 	var found []runRow
 	if err := l.db.SelectContext(ctx, &found, l.db.Rebind(query), arguments...); err != nil {
 		return nil, l.wrap(err)

@@ -73,7 +73,7 @@ func TestRecordsComeBack(t *testing.T) {
 	log := open(t, dir)
 	ctx, cancel := context.WithCancel(t.Context())
 	at := func(second int) time.Time { return time.Date(2024, 3, 1, 0, 0, second, 250_000_000, time.UTC) }
-	run := &Run{ID: "b", Job: "daily", Start: at(0), End: at(1), Period: "1d", LoadType: "full", Project: "shop", Args: "run x.sql", StartedAt: at(2)}
+	run := &Run{ID: "b", Job: "daily", Series: Series{Job: "daily"}, Start: at(0), End: at(1), Period: "1d", LoadType: "full", Project: "shop", Args: "run x.sql", StartedAt: at(2)}
 	failed := &Step{ID: "9", Position: 1, Source: "csv", Target: "postgres", StartedAt: at(3)}
 	skipped := &Step{ID: "10", Position: 2, Status: Skipped}
 	must(t, log.StartRun(ctx, run))

@@ -83,23 +83,29 @@ func whileLocked(ctx context.Context, path string, work func() error) error {
 	return errors.Join(work(), lock.Rollback())
 }
 
-// execDurably runs a statement and syncs the write-ahead log, which also
+// durably runs work in a transaction and syncs the write-ahead log, which also
 // secures every earlier record. Other commits survive a crash of the process only.
-func execDurably(ctx context.Context, db *sqlx.DB, query string, arguments []any) (changed int64, err error) {
-	conn, err := db.Conn(ctx)
+func (l *Log) durably(ctx context.Context, work func(*sqlx.Tx) error) (err error) {
+	conn, err := l.db.Connx(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer conn.Close()
 	if _, err := conn.ExecContext(ctx, "pragma synchronous = full"); err != nil {
-		return 0, err
+		return err
 	}
-	result, err := conn.ExecContext(ctx, query, arguments...)
-	_, resetErr := conn.ExecContext(ctx, "pragma synchronous = normal")
-	if err := errors.Join(err, resetErr); err != nil {
-		return 0, err
+	defer func() {
+		_, resetErr := conn.ExecContext(ctx, "pragma synchronous = normal")
+		err = errors.Join(err, resetErr)
+	}()
+	tx, err := conn.BeginTxx(ctx, nil)
+	if err != nil {
+		return err
 	}
-	return result.RowsAffected()
+	if err := work(tx); err != nil {
+		return errors.Join(err, tx.Rollback())
+	}
+	return tx.Commit()
 }
 
 // advice ends the message of an error that the user can mend.

@@ -17,10 +17,20 @@ create table job_log (
     application_id   varchar(128),
     project_name     varchar(255) not null,
     runtime_args     text         not null,
-    error            text         not null
+    error            text         not null,
+    env              varchar(255) not null,
+    key_vars         text         not null,
+    series           varchar(32)  not null,
+    slot             varchar(100) not null,
+    pass             varchar(64)  not null,
+    origin           text         not null,
+    pins             text         not null,
+    finished         integer      not null
 );
 
 create index job_log_by_workflow on job_log (workflow_name, job_start_time);
+create index job_log_by_slot on job_log (series, slot);
+create index job_log_by_status on job_log (status, workflow_name);
 
 create table step_log (
     job_id        varchar(128) not null,
@@ -38,5 +48,22 @@ create table step_log (
     error         text         not null,
     source_type   varchar(64)  not null,
     target_type   varchar(64)  not null,
+    write_mode    varchar(32)  not null,
+    fingerprint   varchar(32)  not null,
+    place         text         not null,
     primary key (job_id, step_id)
+);
+
+create table window_ledger (
+    series        varchar(32)  not null,
+    axis          varchar(16)  not null,
+    span_start    bigint       not null,
+    span_end      bigint       not null,
+    end_mark      varchar(128) not null,
+    pass          varchar(64)  not null,
+    origin        text         not null,
+    workflow_name varchar(255) not null,
+    env           varchar(255) not null,
+    key_vars      text         not null,
+    primary key (series, axis, span_start)
 );
