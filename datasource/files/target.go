@@ -32,6 +32,9 @@ type Writer struct {
 	// appended to. The rows are then put in that order, and other names are an
 	// error. Where Columns or its result is nil, they are appended as they are.
 	Columns func(ctx context.Context, old File) ([]string, error)
+	// KeepsOld says that an overwrite replaces only a part of a file, such as one
+	// sheet. Write then gets the old file as it does in an append.
+	KeepsOld bool
 	// Write fills one file. Text and Binary make one from an encoder.
 	Write WriteFunc
 }
@@ -115,7 +118,7 @@ func (s *sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
 func (s *sink) writeFile(ctx context.Context, stage *stage, in rows.Stream) (int64, error) {
 	name := filepath.Base(s.path)
 	out := Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
-	if s.appends {
+	if s.appends || s.format.KeepsOld {
 		// From here on the old file must stay as it is, or its new rows would be lost.
 		if err := stage.lock(ctx, name, s.env.Log); err != nil {
 			return 0, err
