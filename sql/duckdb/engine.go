@@ -192,7 +192,8 @@ func (e *Engine) consumeAsIs(ctx context.Context, in rows.Stream, build func(rel
 		return 0, err
 	}
 	defer l.release()
-	return l.exec(ctx, build(l.offer(newFeed(in))))
+	count, err := l.session.execFed(ctx, build(l.offer(newFeed(in))))
+	return count, l.explain(err)
 }
 
 // Store implements sql.Engine.

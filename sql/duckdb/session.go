@@ -71,6 +71,39 @@ func (s *session) exec(ctx context.Context, script string) (changed int64, err e
 	return changed, err
 }
 
+// execFed is exec for a statement that reads a feed. That is often one long
+// task, and while another thread has it, DuckDB's own wait would spin on a core.
+func (s *session) execFed(ctx context.Context, statement string) (changed int64, err error) {
+	prepared, err := s.prepare(ctx, statement)
+	if err != nil {
+		return 0, err
+	}
+	defer duck.DestroyPrepare(&prepared)
+	err = s.interruptible(ctx, func() error {
+		var pending duck.PendingResult
+		defer duck.DestroyPending(&pending)
+		if duck.PendingPrepared(prepared, &pending) != duck.StateSuccess {
+			return errors.New(duck.PendingError(pending))
+		}
+		for state := duck.PendingStateResultNotReady; state != duck.PendingStateResultReady; {
+			switch state = duck.PendingExecuteTask(pending); state {
+			case duck.PendingStateError:
+				return errors.New(duck.PendingError(pending))
+			case duck.PendingStateNoTasksAvailable:
+				time.Sleep(200 * time.Microsecond)
+			}
+		}
+		var result duck.Result
+		defer duck.DestroyResult(&result)
+		if duck.ExecutePending(pending, &result) != duck.StateSuccess {
+			return errors.New(duck.ResultError(&result))
+		}
+		changed = changedRows(&result)
+		return nil
+	})
+	return changed, err
+}
+
 // changedRows also covers "create table as", which reports its count as a row.
 func changedRows(result *duck.Result) int64 {
 	if duck.ResultStatementType(*result) == duck.StatementTypeCreate {
