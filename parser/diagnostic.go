@@ -30,7 +30,7 @@ func (p Pos) After(text string) Pos {
 type Diagnostic struct {
 	Pos     Pos
 	Message string
-	// Line is the line at Pos. It is empty where it might hold a secret.
+	// Line is the line at Pos. It may be empty, and what looks like a secret is cut out.
 	Line string
 }
 

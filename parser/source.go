@@ -62,8 +62,10 @@ func (s *source) lineStart(offset int) int { return s.lineStarts[s.lineIndex(off
 
 // restOfLine returns the text from offset to the end of its line.
 func (s *source) restOfLine(offset int) string {
-	line, _, _ := strings.Cut(s.text[min(offset, len(s.text)):], "\n")
-	return line
+	if next := s.lineIndex(offset) + 1; next < len(s.lineStarts) {
+		return s.text[offset : s.lineStarts[next]-1]
+	}
+	return s.text[min(offset, len(s.text)):]
 }
 
 func (s *source) pos(offset int) Pos {
@@ -98,10 +100,13 @@ func (s *source) add(list []Diagnostic, offset int, message string) []Diagnostic
 	case len(list) == maxDiagnostics:
 		return append(list, Diagnostic{Pos: s.pos(len(s.text)), Message: "there are more problems than these"})
 	}
-	const longestMessage = 1000
+	const longestMessage, longestLine = 1000, 10_000
 	if len(message) > longestMessage { // it quotes a long value
 		message = strings.ToValidUTF8(message[:longestMessage/2]+"…"+message[len(message)-longestMessage/2:], "")
 	}
-	line := secretValue.ReplaceAllString(redactURLs(s.restOfLine(s.lineStart(offset))), "$1…")
-	return append(list, Diagnostic{Pos: s.pos(offset), Message: redactURLs(message), Line: line})
+	d := Diagnostic{Pos: s.pos(offset), Message: redactURLs(message)}
+	if line := s.restOfLine(s.lineStart(offset)); len(line) <= longestLine {
+		d.Line = secretValue.ReplaceAllString(redactURLs(line), "$1…")
+	}
+	return append(list, d)
 }

@@ -139,11 +139,14 @@ type stray struct {
 // placeStray gives d to the only side that can take it, or reports it.
 func (p *parser) placeStray(s *draft, d stray) {
 	takers := slices.DeleteFunc([]*side{s.target, s.source}, func(e *side) bool { return !e.declares(d.directive) })
+	fileDir := directive{name: "fileDir"}
 	switch {
 	case len(takers) == 2 && s.source.stated:
 		p.fail(d.nameAt, "both the source and the target have the key %s; move it below the one it is for", d.name)
 	case len(takers) > 0 && (d.under == nil || !p.kind.forgiving && !takers[0].sets(d.directive)):
 		p.assign(takers[0], d.directive)
+	case d.is("configPrefix") && s.source.declares(fileDir) && !s.source.sets(fileDir) && p.refuse(d.nameAt, "configPrefix", "configPrefix"):
+		s.source.faulty = true
 	case len(takers) > 0:
 		p.lenient(d.nameAt, "%s has no key %s; remove it, or move it below %s", d.under, d.name, takers[0])
 	case d.is("job", "workflow"):
@@ -153,7 +156,10 @@ func (p *parser) placeStray(s *draft, d stray) {
 	case d.is(blockNames...):
 		p.fail(d.nameAt, `%s is a block; write it alone on its line, with "name=value" lines below it`, d.name)
 	default:
-		owner, known := "a step", slices.Concat(structureNames, blockNames, keyNames(stepKeys), s.source.keyNames(), s.target.keyNames())
+		owner, known := "a step", slices.Concat(blockNames, keyNames(stepKeys), s.source.keyNames(), s.target.keyNames())
+		if len(d.name) <= len("source")+1 { // sourceDir is no misspelling of it
+			known = append(known, structureNames...)
+		}
 		advice := keepAsComment
 		if d.under != nil {
 			owner, known = d.under.String(), append(d.under.keyNames(), known...)

@@ -11,6 +11,7 @@ var (
 	unavailable = map[string]string{ // to advice
 		sparkSQL:        `add "--  dialect=duckdb" to the header and write DuckDB's SQL`,
 		"selectExpr":    "select from the table input in the step's SQL",
+		"configPrefix":  "set fileDir instead",
 		qualityRules:    "",
 		s3Paths:         "",
 		vaultReference:  "",

@@ -44,6 +44,8 @@ func escape(value string, token sql.Token, before string) (escaped, problem stri
 	return value, ""
 }
 
+var closingBrackets = map[string]string{"(": ")", "[": "]", "{": "}"}
+
 var plainName = regexp.MustCompile(`^[\pL\pN_]+(\.[\pL\pN_]+)*$`)
 
 // lexFragment returns the tokens of a value that stands outside quotes, or else
@@ -53,18 +55,17 @@ func lexFragment(v variable, dialect sql.Dialect) (tokens []sql.Token, problem s
 	if err != nil {
 		return nil, "opens a quote or comment that it does not close"
 	}
-	var open []byte // the closing brackets that are due
+	var open []string // the closing brackets that are due
 	for _, token := range tokens {
 		switch {
 		case token.IsComment() || token.Kind == sql.Hint:
 			return nil, "holds a comment"
 		case token.Is(";"):
 			return nil, "would end the statement"
-		case token.Kind != sql.Symbol:
-		case strings.Contains("([{", token.Text):
-			open = append(open, ")]}"[strings.Index("([{", token.Text)])
-		case strings.Contains(")]}", token.Text):
-			if len(open) == 0 || open[len(open)-1] != token.Text[0] {
+		case token.Is("("), token.Is("["), token.Is("{"):
+			open = append(open, closingBrackets[token.Text])
+		case token.Is(")"), token.Is("]"), token.Is("}"):
+			if len(open) == 0 || open[len(open)-1] != token.Text {
 				return nil, "has unbalanced brackets"
 			}
 			open = open[:len(open)-1]
