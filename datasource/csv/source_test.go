@@ -128,8 +128,8 @@ func TestRead(t *testing.T) {
 		{name: "dateFormat", content: "a\n03/04/2025\n", keys: "dateFormat=dd/MM/yyyy", want: "a date: 2025-04-03"},
 		{name: "encoding", content: "n\xe4me\n\x80\n", keys: "encoding=windows-1252", want: "näme: €"},
 		{name: "header only", content: "a;b", want: "a, b: "},
-		{name: "empty", want: ": "},
-		{name: "blank", content: "\n\n", want: ": "},
+		{name: "empty", keys: "allowNoFiles=true", want: ": "},
+		{name: "blank", content: "\n\n", keys: "allowNoFiles=true", want: ": "},
 		{name: "long rows", content: "a,b\n" + strings.Repeat("x", 3*chunkBytes) + ",\"" + strings.Repeat("y\n", chunkBytes) + "\"\n", want: "a, b: " + strings.Repeat("x", 3*chunkBytes) + "|" + strings.Repeat("y\n", chunkBytes)},
 	} {
 		c.run(t, func(got, want string) bool { return strings.ReplaceAll(got, "+00:00", "+00") == want })

@@ -6,6 +6,7 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
@@ -19,7 +20,7 @@ type SourceKeys struct {
 	FilePaths       []keys.Path `key:"filePaths" help:"Several files, folders or patterns, read in this order."`
 	FileDir         keys.Path   `key:"fileDir" help:"A folder whose files are read, without those in its subfolders."`
 	FileNamePattern string      `key:"fileNamePattern" help:"With fileDir: a regular expression that some part of a file's name has to match."`
-	AllowNoFiles    bool        `key:"allowNoFiles" default:"false" help:"Finding no file gives no result instead of an error."`
+	AllowNoFiles    bool        `key:"allowNoFiles" default:"false" help:"Finding no file, or only empty ones, gives no result instead of an error."`
 	IncludeFileName bool        `key:"includeFileName" default:"false" help:"Add the column file_name, with the name of each row's file."`
 	TimeRegex       string      `key:"parseTimeFromFileNameRegex" help:"A regular expression whose first group finds a date in each file's name. Adds a column with that day's midnight."`
 	TimePattern     string      `key:"parseTimeFormatPattern" help:"How the date in the file's name is written, such as yyyyMMdd."`
@@ -69,7 +70,7 @@ func (k *SourceKeys) Validate(datasource.WriteMode) error {
 }
 
 // Read chooses the files and returns their rows, united by column name, as a
-// rows.Rescanner. The schema is empty if all files are, or with AllowNoFiles if there is none.
+// rows.Rescanner. With AllowNoFiles, and no file or only empty ones, the schema is empty.
 func (k *SourceKeys) Read(ctx context.Context, env *datasource.Env, format Reader) (rows.Stream, error) {
 	chosen, err := k.Choose(env, format.Extensions)
 	if err != nil {
@@ -90,8 +91,11 @@ func (k *SourceKeys) Read(ctx context.Context, env *datasource.Env, format Reade
 	if all.schema, err = unite(chosen, schemas); err != nil {
 		return nil, err
 	}
-	if len(all.schema) == 0 {
+	if len(all.schema) == 0 && k.AllowNoFiles {
 		return rows.FromBatches(nil), nil
+	} else if len(all.schema) == 0 {
+		// No result would leave an old target standing, as if it were the new one.
+		return nil, fmt.Errorf("%s is empty, so there are no columns to read; declare them, or set allowNoFiles=true to skip the step", chosen[0].Name)
 	}
 	if all.constants, err = k.Constants(chosen, schemas); err != nil {
 		return nil, err

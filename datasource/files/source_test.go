@@ -41,6 +41,7 @@ func TestChoosingFiles(t *testing.T) {
 		"filePath=in/*.csv":                             "no file matches " + p.path("in/*.csv"),
 		"filePath=in/x.bar":                             "x.bar does not exist",
 		"filePath=in/[a.bar":                            "syntax error in pattern",
+		"filePath=in/empty.bar":                         "in/empty.bar is empty",
 		"filePath=delta":                                "Delta Lake",
 		"fileDir=in fileNamePattern=^q":                 "fileNamePattern=^q",
 		"fileDir=in fileNamePattern=*.bar":              "is a regular expression",
@@ -52,6 +53,7 @@ func TestChoosingFiles(t *testing.T) {
 		p.fails(err, want)
 	}
 	p.expectRead("\n", "filePath=nowhere/*.bar", "allowNoFiles=true")
+	p.expectRead("\n", "filePath=in/empty.bar", "allowNoFiles=true")
 	p.expectRead("\n", "filePath=nowhere.bar", "allowNoFiles=true")
 }
 

@@ -116,17 +116,19 @@ func (u *union) plan(file int, wanted rows.Schema) (read []int, fills []fill) {
 
 // repeat fills a column with one value, or with NULL if text is nil.
 func (u *union) repeat(t rows.Type, text *string) fill {
-	add := func(b *rows.Builder) error { b.Null(); return nil }
+	var parse rows.Parser
+	var value []byte
 	if text != nil {
-		parse, value := rows.NewParser(t, u.zone), []byte(*text)
-		add = func(b *rows.Builder) error { return parse(b, value) }
+		parse, value = rows.NewParser(t, u.zone), []byte(*text)
 	}
 	var longest arrow.Array
 	return func(batch arrow.RecordBatch) (arrow.Array, error) {
 		if longest == nil || int64(longest.Len()) < batch.NumRows() {
 			builder := rows.NewBuilder(t)
 			for range batch.NumRows() {
-				if err := add(builder); err != nil {
+				if text == nil {
+					builder.Null()
+				} else if err := parse(builder, value); err != nil {
 					return nil, err
 				}
 			}

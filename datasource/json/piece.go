@@ -157,19 +157,31 @@ func (p *piece) explain(err error) error {
 		return err
 	}
 	cause := syntax.Err.Error()
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
+	if errors.Is(err, io.ErrUnexpectedEOF) {
 		cause = "the text ends inside a value; the file may be cut short, or lack a comma or bracket"
-	case strings.Contains(cause, "UTF-8"):
-		cause += "; set encoding to the one that the file was saved in"
-	case strings.Contains(cause, "max depth"):
-		cause = "values nest more than 10,000 deep"
-	case strings.Contains(cause, "'/'"):
-		cause += "; JSON has no comments"
-	case strings.Contains(cause, `'\''`):
-		cause += "; JSON takes double quotes only"
+	}
+	for _, hint := range hints {
+		if strings.Contains(cause, hint.cause) {
+			cause += "; " + hint.advice
+			break
+		}
 	}
 	return &problem{p.start + syntax.ByteOffset, errors.New("not valid JSON: " + cause)}
+}
+
+const nonFinite = "JSON has no NaN, Infinity or None, so write null or a string"
+
+// hints add to the decoder's messages, which have no types to tell them apart by.
+var hints = []struct{ cause, advice string }{
+	{"UTF-8", "set encoding to the one that the file was saved in"},
+	{"max depth", "values nest more than 10,000 deep"},
+	{"character '/'", "JSON has no comments"},
+	{"character '#'", "JSON has no comments"},
+	{"character '`'", "remove the Markdown fence around the JSON"},
+	{`character '\''`, "JSON takes double quotes only"},
+	{"character ','", "a comma may stand only between the items of an array or object, not after the last"},
+	{"character 'N' at", nonFinite},
+	{"character 'I'", nonFinite},
 }
 
 // names numbers the keys of the objects at one place in the rows.

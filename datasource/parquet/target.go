@@ -20,8 +20,9 @@ type target struct {
 	NativeTypes bool   `key:"nativeTypes" default:"false" help:"Store uuid, time and timestamp_ns in Parquet's own types, which Spark 3 cannot read, instead of as text."`
 }
 
-// rowGroups bounds the memory of a write, for narrow rows and for wide ones. Larger groups are no faster.
-const rowGroups = "row_group_size 65536, row_group_size_bytes '16MB'"
+// rowGroups bounds the memory of a write, for narrow rows and for wide ones. Larger
+// groups are no faster, and bloom filters would pile up in memory until the file ends.
+const rowGroups = "row_group_size 65536, row_group_size_bytes '16MB', write_bloom_filter false"
 
 func (t *target) Validate(datasource.WriteMode) error {
 	if files.Compressed(string(t.FilePath)) {

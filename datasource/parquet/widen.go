@@ -58,8 +58,8 @@ func wholeDigits(t rows.Type) (digits int, exact bool) {
 func widenFields(a, b rows.Type) (rows.Type, bool) {
 	a.Fields = slices.Clone(a.Fields)
 	for _, field := range b.Fields {
-		i, ok := a.Fields.Index(field.Name), true
-		if i < 0 {
+		var ok bool
+		if i := a.Fields.Index(field.Name); i < 0 {
 			a.Fields = append(a.Fields, field)
 		} else if a.Fields[i].Type, ok = widen(a.Fields[i].Type, field.Type); !ok {
 			return a, false
