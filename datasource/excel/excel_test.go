@@ -20,7 +20,8 @@ import (
 var subject = conformance.Subject{
 	Connector: Connector,
 	Keys:      func(name string) []string { return []string{"filePath=" + name + ".xlsx"} },
-	Native:    []rows.Kind{rows.Text},
+	Native:    []rows.Kind{rows.Text, rows.Bool, rows.Int64},
+	MayRefuse: []string{"long text"},
 }
 
 func TestMain(m *testing.M) {

@@ -247,7 +247,7 @@ func appendNumber(dst, raw []byte, f format, epoch int64) ([]byte, kind, error) 
 	return dst, number, nil
 }
 
-// isWhole reports whether raw is a whole number in its canonical spelling.
+// isWhole reports whether raw is canonical and no longer than a 64-bit integer.
 func isWhole(raw []byte) bool {
 	digits := bytes.TrimPrefix(raw, []byte("-"))
 	for _, c := range digits {
@@ -255,7 +255,7 @@ func isWhole(raw []byte) bool {
 			return false
 		}
 	}
-	return len(digits) > 0 && (digits[0] != '0' || len(raw) == 1)
+	return len(digits) > 0 && len(digits) <= 20 && (digits[0] != '0' || len(raw) == 1)
 }
 
 // significant counts the digits of a plain number from the first to the last that is not zero.

@@ -210,8 +210,6 @@ func (s *source) infer(places []place) (rows.Type, error) {
 		return t, p.locate(p.cellError(p.field, 0, err))
 	case seen.has(double) && seen.only(number, double):
 		return rows.Of(rows.Float64), nil
-	case t.Kind == rows.Text && seen.only(number):
-		return rows.Of(rows.Numeric), nil
 	default:
 		return t, nil
 	}

@@ -37,7 +37,7 @@ func TestRead(t *testing.T) {
 		want       string
 	}{
 		{name: "decimals", cells: column(0.1, formatted{1234.567, "#,##0.0"}, formatted{0.15, "0%"}), want: "v decimal(18,3); 0.100; 1234.567; 0.150"},
-		{name: "doubles", cells: column(0.1, 1.0/3, 1e300), want: "v double; 0.1; 0.3333333333333333; 1e+300"},
+		{name: "doubles", cells: column(0.1, 1e300), want: "v double; 0.1; 1e+300"},
 		{name: "long integer", cells: column(9007199254740993), want: "v bigint; 9007199254740993"},
 		{name: "booleans", cells: column(true, false), want: "v boolean; true; false"},
 		{name: "zeros", cells: column(formatted{4109, "00000"}, formatted{80331, "00000"}, formatted{1234567, `00000\-0000`}), want: "v varchar; 04109; 80331; 00123-4567"},
@@ -58,7 +58,7 @@ func TestRead(t *testing.T) {
 			}},
 		{name: "pattern", keys: "timestampFormat=MM-dd-yyyy HH:mm:ss", cells: column("03-04-2025 10:00:00"), want: "v timestamp; 2025-03-04 10:00:00"},
 		{name: "no inference", keys: "inferSchema=false", cells: column(0.1, formatted{45352, 14}), want: "v varchar; 0.1; 2024-03-01"},
-		{name: "declared", keys: "columns=v decimal(5,2)", cells: column(3.3000000000000003, "1.5"), want: "v decimal(5,2); 3.30; 1.50"},
+		{name: "declared", keys: "columns=v decimal(5,2)", cells: column(3.3, "1.5"), want: "v decimal(5,2); 3.30; 1.50"},
 		{name: "declared too narrow", keys: "columns=v int", cells: column(2.6), want: `error: book.xlsx, sheet "Sheet1": cell A2, column "v": "2.6" is not a whole number`},
 		{name: "declared but absent", keys: "columns=w int", cells: column(1), want: `error: names "w"`},
 		{name: "empty string", cells: grid{head, {1, ""}, {2}}, want: "id bigint, name varchar; 1|; 2|∅"},
@@ -118,6 +118,9 @@ const (
 func TestReadXML(t *testing.T) {
 	for _, c := range []struct{ name, row, keys, want string }{
 		{"17 digits", `<c><v>0.10000000000000001</v></c>`, "", "v decimal(18,1); 0.1"},
+		{"computed", `<c><v>3.3000000000000003</v></c>`, "", "v double; 3.3000000000000003"},
+		{"computed into a decimal", `<c><v>3.3000000000000003</v></c>`, "columns=v:decimal(5,2)", "v decimal(5,2); 3.30"},
+		{"a third into a decimal", `<c><v>0.33333333333333331</v></c>`, "columns=v:decimal(5,2)", "error: more digits"},
 		{"error", `<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`, "", `error: cell A2, column "v": it shows the error #DIV/0!`},
 		{"error as NULL", `<c t="e"><v>#N/A</v></c>`, "nullValue=#N/A", "v varchar; ∅"},
 		{"formula", `<c><f>1+1</f><v>2</v></c>`, "", "v bigint; 2"},

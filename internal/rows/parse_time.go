@@ -147,7 +147,7 @@ func scanMoment(text []byte) (m moment, err error) {
 	month := s.digits(1, 2)
 	s.expect('-')
 	day := s.digits(1, 2)
-	bc := len(s.rest) > 2 && s.rest[1] > '9' && s.skipWord(" (bc)") // DuckDB's place for the era
+	bc := len(s.rest) > 1 && s.rest[1] == '(' && s.skipWord(" (bc)") // DuckDB's place for the era
 	var finer bool
 	if len(s.rest) > 1 && s.rest[1]-'0' <= 9 && (s.skip(' ') || s.skip('T') || s.skip('t')) {
 		var nanos, offset int64
