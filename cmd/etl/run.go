@@ -75,7 +75,11 @@ func (f *runFlags) run(ctx context.Context, out *console, file string) ([]*runlo
 	if err := os.Chdir(project.Dir); err != nil {
 		return nil, failure{err}
 	}
-	log, err := runlog.Open(ctx, project.Config.StateDir())
+	location, err := runlog.Locate(project.Config)
+	if err != nil {
+		return nil, err
+	}
+	log, err := runlog.Open(ctx, location)
 	if err != nil {
 		return nil, failure{err}
 	}

@@ -111,9 +111,6 @@ func Load(projectDir string, overrides, environ []string) (*Config, error) {
 			return nil, err
 		}
 	}
-	if s := c.settings[runLogURL]; s.text.IsSet() {
-		return nil, s.wrap(errors.New("a run log in Postgres or MySQL is not available in this version; remove the setting to keep it in SQLite"))
-	}
 	return c, nil
 }
 
@@ -168,15 +165,29 @@ func (c *Config) Get(key string) (value secret.Value, ok bool, err error) {
 	return value, err == nil, err
 }
 
+// RunLogURL returns the database that holds the run log. It is unset for SQLite.
+func (c *Config) RunLogURL() (secret.Value, error) {
+	url, ok, err := c.Get(runLogURL)
+	if s := c.settings[runLogURL]; ok && !url.IsSet() && s.text.IsSet() {
+		// Falling back to an empty log would run every window again.
+		err = s.wrap(errors.New("what it refers to is empty"))
+	}
+	return secret.New(strings.TrimSpace(url.Reveal())), err
+}
+
+// Dir returns the project folder.
+func (c *Config) Dir() string { return c.dir }
+
 // StateDir returns the folder of the run log: ETL_HOME, or else .etl in the project.
 func (c *Config) StateDir() string {
 	if home := c.environ["ETL_HOME"]; home.IsSet() {
-		return c.path(home.Reveal())
+		return c.Path(home.Reveal())
 	}
-	return c.path(".etl")
+	return c.Path(".etl")
 }
 
-func (c *Config) path(name string) string {
+// Path resolves a path that is relative to the project folder.
+func (c *Config) Path(name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
 	}

@@ -88,7 +88,6 @@ func TestFile(t *testing.T) {
 		{"other reference", "a.b=${CANARY}", "error: neither ${env:NAME}"},
 		{"vault", "a.b=${vault:CANARY#k}", "error: not available in this version"},
 		{"encrypted", "a.b=ENC(CANARY)", "error: not available in this version"},
-		{"shared run log", "etl.runlog.url=postgres://CANARY", "error: not available in this version"},
 		{"no prefix", "memoryLimit=CANARY", `error: did you mean "etl.memoryLimit"?`},
 		{"variable as key", "ETL_CONN_SHOP=CANARY", "error: set it in the environment"},
 		{"misspelt", "etl.memory_limt=CANARY", `error: did you mean "etl.memoryLimit"?`},

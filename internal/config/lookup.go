@@ -80,13 +80,18 @@ func (c *Config) Connection(name, system string) (Connection, error) {
 	return Connection{Name: name, URL: url, User: user.Reveal(), Password: password}, nil
 }
 
+// SystemOf returns "postgres" or "mysql" for a plain or JDBC URL of either, and else nothing.
+func SystemOf(url secret.Value) string {
+	scheme, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(url.Reveal()), "jdbc:"), ":")
+	return systemOfScheme[scheme]
+}
+
 func checkURL(url secret.Value, system string) error {
 	// Falling back to the file could send a job to the wrong database.
 	if !url.IsSet() {
 		return errors.New("the URL is empty")
 	}
-	scheme, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(url.Reveal()), "jdbc:"), ":")
-	if other, ok := systemOfScheme[scheme]; ok && other != system {
+	if other := SystemOf(url); other != "" && other != system {
 		return fmt.Errorf("the URL is for %s, and the step needs %s", other, system)
 	}
 	return nil

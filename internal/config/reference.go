@@ -95,7 +95,7 @@ func (c *Config) fetch(kind, name string) (string, error) {
 		}
 		return value.Reveal(), nil
 	case "file":
-		text, err := readText(c.path(name))
+		text, err := readText(c.Path(name))
 		if line, ok := strings.CutSuffix(text, "\n"); ok {
 			text = strings.TrimSuffix(line, "\r")
 		}

@@ -3,6 +3,8 @@ package runlog
 import (
 	"context"
 	"time"
+
+	"github.com/jmoiron/sqlx"
 )
 
 // overlapsWindow takes the end and then the start of a range.
@@ -18,8 +20,11 @@ func (l *Log) Attempts(ctx context.Context, series Series, slot string) ([]*Run,
 // Latest returns the newest run of a job in an environment, or nil. With a
 // series that has Vars, only its own runs count. Forgotten runs do not.
 func (l *Log) Latest(ctx context.Context, series Series) (*Run, error) {
-	runs, err := l.selectRuns(ctx, selectRuns+` where workflow_name = ? and env = ? and (series = ? or ? = '') and slot <> ''
-		order by job_start_time desc limit 1`, series.Job, series.Env, series.ID(), series.Vars)
+	where, arguments := " where workflow_name = ? and env = ?", []any{series.Job, series.Env}
+	if series.Vars != "" {
+		where, arguments = " where series = ?", []any{series.ID()}
+	}
+	runs, err := l.selectRuns(ctx, selectRuns+where+" and slot <> '' order by job_start_time desc limit 1", arguments...)
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
@@ -28,27 +33,19 @@ func (l *Log) Latest(ctx context.Context, series Series) (*Run, error) {
 
 // Unfinished returns the runs of a series whose slots no run has finished, oldest first.
 func (l *Log) Unfinished(ctx context.Context, series Series) ([]*Run, error) {
-	return l.selectRuns(ctx, selectRuns+` where series = ? and finished = 0 and slot <> '' and not exists
+	return l.selectRuns(ctx, selectRuns+` where series = ? and pending = 1 and not exists
 		(select 1 from job_log later where later.series = job_log.series and later.slot = job_log.slot and later.finished = 1)
 		order by job_start_time`, series.ID())
 }
 
-// UpstreamSlot starts the slot of a run that consumes another job's; that run's ID follows.
-const UpstreamSlot = "upstream:"
-
-// Unconsumed returns the finished runs of the job upstream, in the environment
-// of series, that series has not finished a run for. They are in the order in
-// which they ended, and without their steps.
-func (l *Log) Unconsumed(ctx context.Context, series Series, upstream string) ([]*Run, error) {
-	var found []runRow
-	err := l.db.SelectContext(ctx, &found, l.db.Rebind(selectRuns+` where workflow_name = ? and env = ? and finished = 1 and not exists
-		(select 1 from job_log ours where ours.series = ? and ours.slot = concat('`+UpstreamSlot+`', job_log.job_id) and ours.finished = 1)
-		order by job_end_time`), upstream, series.Env, series.ID())
-	runs := make([]*Run, len(found))
-	for i, row := range found {
-		runs[i] = row.run()
+// settle notes that run has finished its slot, so that neither Unfinished nor
+// Unconsumed has to look through the runs that are over and done with.
+func settle(ctx context.Context, tx *sqlx.Tx, run *Run) error {
+	_, err := tx.ExecContext(ctx, tx.Rebind("update job_log set pending = 0 where series = ? and pending = 1 and slot = ?"), run.Series.ID(), run.Slot)
+	if err != nil {
+		return err
 	}
-	return runs, l.wrap(err)
+	return markConsumed(ctx, tx, run.Series, run.Slot, true)
 }
 
 // Place is a target that a step has written to.

@@ -2,7 +2,6 @@ package runlog
 
 import (
 	"context"
-	"math"
 
 	"github.com/jmoiron/sqlx"
 
@@ -58,8 +57,10 @@ func (l *Log) Ledgers(ctx context.Context, job string) ([]Series, error) {
 		Env  string `db:"env"`
 		Vars string `db:"key_vars"`
 	}
-	query := "select distinct series, workflow_name, env, key_vars from window_ledger where ? in ('', workflow_name)"
-	err := l.db.SelectContext(ctx, &found, l.db.Rebind("select workflow_name, env, key_vars from ("+query+") s order by 1, 2, 3"), job)
+	var where conditions
+	where.equal("workflow_name", job)
+	query := "select distinct workflow_name, env, key_vars from (select * from window_ledger where axis in (?, ?, ?)) spans" + where.sql + " order by 1, 2, 3"
+	err := l.db.SelectContext(ctx, &found, l.db.Rebind(query), append([]any{TimeAxis, IDAxis, StampAxis}, where.arguments...)...)
 	series := make([]Series, len(found))
 	for i, row := range found {
 		series[i] = Series(row)
@@ -89,10 +90,17 @@ func rewrite(ctx context.Context, tx *sqlx.Tx, series Series, span Span, keep bo
 	if err := tx.SelectContext(ctx, &touched, tx.Rebind(selectSpans+touches), arguments...); err != nil {
 		return err
 	}
+	parts := overlay(touched, span, keep)
+	if len(touched) == 1 && len(parts) == 1 && parts[0].Start == touched[0].Start {
+		// The usual case, the next window, takes one statement.
+		_, err := tx.ExecContext(ctx, tx.Rebind("update window_ledger set span_end = ?, end_mark = ?, pass = ?, origin = ? where series = ? and axis = ? and span_start = ?"),
+			parts[0].End, parts[0].Mark, parts[0].Pass, parts[0].Origin, series.ID(), span.Axis, parts[0].Start)
+		return err
+	}
 	if _, err := tx.ExecContext(ctx, tx.Rebind("delete from window_ledger where series = ? and axis = ?"+touches), arguments...); err != nil {
 		return err
 	}
-	for _, part := range overlay(touched, span, keep) {
+	for _, part := range parts {
 		_, err := tx.ExecContext(ctx, tx.Rebind(`insert into window_ledger (series, axis, span_start, span_end, end_mark, pass, origin, workflow_name, env, key_vars)
 			values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`),
 			series.ID(), part.Axis, part.Start, part.End, part.Mark, part.Pass, part.Origin, series.Job, series.Env, series.Vars)
@@ -133,19 +141,19 @@ func overlay(touched []Span, span Span, keep bool) (parts []Span) {
 // runs there no attempts at anything; they stay in the log. The zero Span is everything.
 func (l *Log) Forget(ctx context.Context, series Series, span Span) error {
 	return l.wrap(l.durably(ctx, func(tx *sqlx.Tx) error {
-		axes, attempts, arguments := []Axis{span.Axis}, "update job_log set slot = '', finished = 0 where series = ?", []any{series.ID()}
+		where, arguments := " where series = ?", []any{series.ID()}
+		var err error
 		if span == (Span{}) {
-			axes, span.Start, span.End = []Axis{TimeAxis, IDAxis, StampAxis}, math.MinInt64, math.MaxInt64
+			_, err = tx.ExecContext(ctx, tx.Rebind("delete from window_ledger"+where), arguments...)
 		} else {
-			attempts += overlapsWindow
-			arguments = append(arguments, microsecond(span.End), microsecond(span.Start))
-		}
-		for _, span.Axis = range axes {
-			if err := rewrite(ctx, tx, series, span, false); err != nil {
-				return err
+			where, arguments = where+overlapsWindow, append(arguments, microsecond(span.End), microsecond(span.Start))
+			if err = rewrite(ctx, tx, series, span, false); err == nil {
+				err = unconsume(ctx, tx, series, where, arguments)
 			}
 		}
-		_, err := tx.ExecContext(ctx, tx.Rebind(attempts), arguments...)
+		if err == nil {
+			_, err = tx.ExecContext(ctx, tx.Rebind("update job_log set slot = '', finished = 0, pending = 0"+where), arguments...)
+		}
 		return err
 	}))
 }

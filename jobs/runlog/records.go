@@ -4,18 +4,25 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
+	"strings"
 	"time"
 )
 
 const (
 	insertRun = `insert into job_log (job_id, workflow_name, period, job_name, data_range_start, data_range_end,
 		job_start_time, status, create_time, last_update_time, load_type, file, project_name, runtime_args, error,
-		env, key_vars, series, slot, pass, origin, pins, finished)
+		env, key_vars, series, slot, pass, origin, pins, finished, pending)
 		values (:job_id, :workflow_name, :period, :job_name, :data_range_start, :data_range_end,
 		:job_start_time, :status, :last_update_time, :last_update_time, :load_type, :file, :project_name, :runtime_args, :error,
-		:env, :key_vars, :series, :slot, :pass, :origin, :pins, :finished)`
-	updateRun = `update job_log set status = :status, job_end_time = :job_end_time, last_update_time = :last_update_time,
-		data_range_end = :data_range_end, file = :file, error = :error, pins = :pins, finished = :finished where job_id = :job_id`
+		:env, :key_vars, :series, :slot, :pass, :origin, :pins, :finished, :pending)`
+	setOutcome = `update job_log set status = :status, job_end_time = :job_end_time, last_update_time = :last_update_time,
+		data_range_end = :data_range_end, file = :file, error = :error, pins = :pins, finished = :finished`
+	whereAlive = " where job_id = :job_id and error <> '" + diedError + "'"
+	updateRun  = setOutcome + whereAlive
+	// MySQL reads the table that it updates only through a derived one.
+	finishRun = setOutcome + `, pending = 0, finish_number = coalesce(finish_number, 1 + coalesce((select finish_number from
+		(select finish_number from job_log where workflow_name = :workflow_name and env = :env and finish_number > 0
+		order by finish_number desc limit 1) newest), 0))` + whereAlive
 	selectRuns = `select job_id, workflow_name, period, data_range_start, data_range_end, job_start_time, job_end_time,
 		status, load_type, file, project_name, runtime_args, error, env, key_vars, slot, pass, origin, pins, finished from job_log`
 
@@ -27,8 +34,8 @@ const (
 		source_count = :target_count, target_count = :target_count, success_count = :success_count,
 		failure_count = :failure_count, error = :error, fingerprint = :fingerprint, place = :place
 		where job_id = :job_id and step_id = :step_id`
-	selectSteps = `select step_id, step_position, status, start_time, end_time, output, target_count, error, source_type, target_type,
-		write_mode, fingerprint, place from step_log where job_id = ? order by step_position`
+	selectSteps = `select job_id, step_id, step_position, status, start_time, end_time, output, target_count, error, source_type, target_type,
+		write_mode, fingerprint, place from step_log where job_id in (?)`
 )
 
 type runRow struct {
@@ -44,9 +51,9 @@ type runRow struct {
 	UpdatedAt moment   `db:"last_update_time"`
 	LoadType  string   `db:"load_type"`
 	Files     fileList `db:"file"`
-	Project   string   `db:"project_name"`
-	Args      string   `db:"runtime_args"`
-	Error     string   `db:"error"`
+	Project   prose    `db:"project_name"`
+	Args      prose    `db:"runtime_args"`
+	Error     prose    `db:"error"`
 	Env       string   `db:"env"`
 	KeyVars   string   `db:"key_vars"`
 	Series    string   `db:"series"`
@@ -55,6 +62,7 @@ type runRow struct {
 	Origin    string   `db:"origin"`
 	Pins      string   `db:"pins"`
 	Finished  int      `db:"finished"`
+	Pending   int      `db:"pending"`
 }
 
 func rowOfRun(r *Run) runRow {
@@ -62,15 +70,17 @@ func rowOfRun(r *Run) runRow {
 	if !r.Start.IsZero() {
 		name += "-" + r.Start.UTC().Format("20060102150405")
 	}
-	var finished int
+	var finished, pending int
 	if r.Finished {
 		finished = 1
+	} else if r.Slot != "" {
+		pending = 1
 	}
 	return runRow{
 		ID: r.ID, Job: r.Job, Period: r.Period, Name: name, Start: bound{moment(r.Start), r.From}, End: bound{moment(r.End), r.To},
 		StartedAt: moment(r.StartedAt), EndedAt: moment(r.EndedAt), Status: r.Status, UpdatedAt: moment(time.Now()),
-		LoadType: r.LoadType, Files: r.Files, Project: r.Project, Args: r.Args, Error: r.Error,
-		Env: r.Series.Env, KeyVars: r.Series.Vars, Series: r.Series.ID(), Slot: r.Slot, Pass: r.Pass, Origin: r.Origin, Pins: r.Pins, Finished: finished,
+		LoadType: r.LoadType, Files: r.Files, Project: prose(r.Project), Args: prose(r.Args), Error: prose(r.Error),
+		Env: r.Series.Env, KeyVars: r.Series.Vars, Series: r.Series.ID(), Slot: r.Slot, Pass: r.Pass, Origin: r.Origin, Pins: r.Pins, Finished: finished, Pending: pending,
 	}
 }
 
@@ -78,7 +88,7 @@ func (r runRow) run() *Run {
 	return &Run{
 		ID: r.ID, Job: r.Job, Period: r.Period, Start: time.Time(r.Start.at), End: time.Time(r.End.at), From: r.Start.mark, To: r.End.mark,
 		StartedAt: time.Time(r.StartedAt), EndedAt: time.Time(r.EndedAt), Status: r.Status,
-		LoadType: r.LoadType, Files: r.Files, Project: r.Project, Args: r.Args, Error: r.Error,
+		LoadType: r.LoadType, Files: r.Files, Project: string(r.Project), Args: string(r.Args), Error: string(r.Error),
 		Series: Series{Job: r.Job, Env: r.Env, Vars: r.KeyVars}, Slot: r.Slot, Pass: r.Pass, Origin: r.Origin, Pins: r.Pins, Finished: r.Finished != 0,
 	}
 }
@@ -91,11 +101,11 @@ type stepRow struct {
 	StartedAt   moment  `db:"start_time"`
 	EndedAt     moment  `db:"end_time"`
 	Seconds     float64 `db:"duration"`
-	SQL         string  `db:"output"`
+	SQL         prose   `db:"output"`
 	Rows        int64   `db:"target_count"`
 	Succeeded   int64   `db:"success_count"`
 	Failed      int64   `db:"failure_count"`
-	Error       string  `db:"error"`
+	Error       prose   `db:"error"`
 	Source      string  `db:"source_type"`
 	Target      string  `db:"target_type"`
 	Mode        string  `db:"write_mode"`
@@ -106,7 +116,7 @@ type stepRow struct {
 func rowOfStep(run *Run, s *Step) stepRow {
 	row := stepRow{
 		RunID: run.ID, ID: s.ID, Position: s.Position, Status: s.Status, StartedAt: moment(s.StartedAt), EndedAt: moment(s.EndedAt),
-		SQL: s.SQL, Rows: s.Rows, Error: s.Error, Source: s.Source, Target: s.Target,
+		SQL: prose(s.SQL), Rows: s.Rows, Error: prose(s.Error), Source: s.Source, Target: s.Target,
 		Mode: s.Mode, Fingerprint: s.Fingerprint, Place: s.Place,
 	}
 	if !s.StartedAt.IsZero() && !s.EndedAt.IsZero() {
@@ -123,9 +133,22 @@ func rowOfStep(run *Run, s *Step) stepRow {
 func (s stepRow) step() *Step {
 	return &Step{
 		ID: s.ID, Position: s.Position, Status: s.Status, StartedAt: time.Time(s.StartedAt), EndedAt: time.Time(s.EndedAt),
-		SQL: s.SQL, Rows: s.Rows, Error: s.Error, Source: s.Source, Target: s.Target,
+		SQL: string(s.SQL), Rows: s.Rows, Error: string(s.Error), Source: s.Source, Target: s.Target,
 		Mode: s.Mode, Fingerprint: s.Fingerprint, Place: s.Place,
 	}
+}
+
+// prose is text for people to read. It is mended and cut as needed, so that no
+// server refuses the record that it is part of.
+type prose string
+
+const maxProse = 1 << 20
+
+func (p prose) Value() (driver.Value, error) {
+	if len(p) > maxProse {
+		p = p[:maxProse] + "…"
+	}
+	return strings.ReplaceAll(strings.ToValidUTF8(string(p), "\uFFFD"), "\x00", "\uFFFD"), nil
 }
 
 // moment is a time stored as text of one width, which sorts in any database. Zero is NULL.

@@ -1,11 +1,10 @@
 // Package runlog records runs and their steps in the tables job_log and
-// step_log. All that is particular to SQLite is in sqlite.go.
+// step_log, keeps the ledger of finished windows, and locks jobs. It lives in
+// SQLite (sqlite.go), or in Postgres or MySQL (server.go).
 package runlog
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -23,7 +22,7 @@ const (
 	Skipped Status = "SKIPPED"
 )
 
-// Run is one attempt at one job for one window. Its text is stored as given,
+// Run is one attempt at one job for one window. Its text is not redacted,
 // so the caller keeps secrets out of it.
 type Run struct {
 	ID, Job string
@@ -68,14 +67,8 @@ type Step struct {
 	Fingerprint, Place string
 }
 
-// Log is an open run log. It is safe for concurrent use, also by several processes.
-type Log struct {
-	db   *sqlx.DB
-	name string // for messages
-}
-
-// Close closes the log.
-func (l *Log) Close() error { return l.wrap(l.db.Close()) }
+// recordLimit bounds a record that is written in spite of cancellation.
+const recordLimit = 2 * time.Minute
 
 // StartRun marks run as Running, from now unless it has a StartedAt, and records it.
 func (l *Log) StartRun(ctx context.Context, run *Run) error {
@@ -89,26 +82,44 @@ func (l *Log) StartRun(ctx context.Context, run *Run) error {
 // EndedAt, and even if ctx is cancelled. The spans go into the ledger of its
 // series in the same transaction. When it returns, all survives a power cut.
 func (l *Log) FinishRun(ctx context.Context, run *Run, spans ...Span) error {
-	ctx = context.WithoutCancel(ctx)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
+	defer cancel()
 	stamp(&run.EndedAt)
 	return l.wrap(l.durably(ctx, func(tx *sqlx.Tx) error {
-		result, err := tx.NamedExecContext(ctx, updateRun, rowOfRun(run))
+		var err error
+		if !run.Finished {
+			err = update(ctx, tx, updateRun, run)
+		} else if err = update(ctx, tx, finishRun, run); err == nil {
+			err = settle(ctx, tx, run)
+		}
 		if err != nil {
 			return err
-		}
-		if changed, err := result.RowsAffected(); err != nil || changed == 0 {
-			return cmp.Or(err, errors.New("the run's record is gone"))
 		}
 		return assign(ctx, tx, run.Series, spans)
 	}))
 }
 
+// update fails for a run that was given up for dead, which keeps a runner that
+// has lost its lock away from the ledger and from further writes.
+func update(ctx context.Context, db sqlx.ExtContext, statement string, run *Run) error {
+	result, err := sqlx.NamedExecContext(ctx, db, statement, rowOfRun(run))
+	if err != nil {
+		return err
+	}
+	if found, err := result.RowsAffected(); err != nil || found > 0 {
+		return err
+	}
+	return fmt.Errorf("the record of run %s is gone, or the run lost its lock and was recorded as failed; run the job again", run.ID)
+}
+
 // NoteWrite records, before a step that may commit begins to write, where it
 // writes and what the run has pinned. If the process dies, its receipt can be found.
 func (l *Log) NoteWrite(ctx context.Context, run *Run, step *Step) error {
-	_, runErr := l.db.NamedExecContext(ctx, updateRun, rowOfRun(run))
-	_, stepErr := l.db.NamedExecContext(ctx, updateStep, rowOfStep(run, step))
-	return l.wrap(cmp.Or(runErr, stepErr))
+	err := update(ctx, l.db, updateRun, run)
+	if err == nil {
+		_, err = l.db.NamedExecContext(ctx, updateStep, rowOfStep(run, step))
+	}
+	return l.wrap(err)
 }
 
 // StartStep marks step as Running, from now unless it has a StartedAt, and records it.
@@ -122,7 +133,8 @@ func (l *Log) StartStep(ctx context.Context, run *Run, step *Step) error {
 // FinishStep records the outcome of step, even if ctx is cancelled. The step
 // need not have been started; if it was, it ends now unless it has an EndedAt.
 func (l *Log) FinishStep(ctx context.Context, run *Run, step *Step) error {
-	ctx = context.WithoutCancel(ctx)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
+	defer cancel()
 	if !step.StartedAt.IsZero() {
 		stamp(&step.EndedAt)
 	}
@@ -136,40 +148,6 @@ func (l *Log) FinishStep(ctx context.Context, run *Run, step *Step) error {
 		_, err = l.db.NamedExecContext(ctx, insertStep, row)
 	}
 	return l.wrap(err)
-}
-
-// Runs returns the latest runs of job with their steps, newest first. An empty
-// job means every job, and a limit of 0 means every run.
-func (l *Log) Runs(ctx context.Context, job string, limit int) ([]*Run, error) {
-	query, arguments := selectRuns, []any{}
-	if job != "" {
-		query, arguments = query+" where workflow_name = ?", append(arguments, job)
-	}
-	query += " order by job_start_time desc, job_id desc"
-	if limit > 0 {
-		query, arguments = query+" limit ?", append(arguments, limit)
-	}
-	return l.selectRuns(ctx, query, arguments...)
-}
-
-// selectRuns returns the runs that query finds, with their steps.
-func (l *Log) selectRuns(ctx context.Context, query string, arguments ...any) ([]*Run, error) {
-	var found []runRow
-	if err := l.db.SelectContext(ctx, &found, l.db.Rebind(query), arguments...); err != nil {
-		return nil, l.wrap(err)
-	}
-	runs := make([]*Run, len(found))
-	for i, row := range found {
-		runs[i] = row.run()
-		var steps []stepRow
-		if err := l.db.SelectContext(ctx, &steps, l.db.Rebind(selectSteps), row.ID); err != nil {
-			return nil, l.wrap(err)
-		}
-		for _, step := range steps {
-			runs[i].Steps = append(runs[i].Steps, step.step())
-		}
-	}
-	return runs, nil
 }
 
 func (l *Log) wrap(err error) error {

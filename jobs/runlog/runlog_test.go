@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 // invoke records what one etl run of a one-step job does.
 func invoke(dir string, windows int) error {
 	ctx := context.Background()
-	log, err := Open(ctx, dir)
+	log, err := Open(ctx, Location{Dir: dir})
 	if err != nil {
 		return err
 	}
@@ -60,9 +60,9 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func open(t *testing.T, dir string) *Log {
+func mustOpen(t *testing.T, dir string) *Log {
 	t.Helper()
-	log, err := Open(t.Context(), dir)
+	log, err := Open(t.Context(), Location{Dir: dir})
 	must(t, err)
 	t.Cleanup(func() { must(t, log.Close()) })
 	return log
@@ -70,7 +70,7 @@ func open(t *testing.T, dir string) *Log {
 
 func TestRecordsComeBack(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "odd ?#%41 name", ".etl")
-	log := open(t, dir)
+	log := mustOpen(t, dir)
 	ctx, cancel := context.WithCancel(t.Context())
 	at := func(second int) time.Time { return time.Date(2024, 3, 1, 0, 0, second, 250_000_000, time.UTC) }
 	run := &Run{ID: "b", Job: "daily", Series: Series{Job: "daily"}, Start: at(0), End: at(1), Period: "1d", LoadType: "full", Project: "shop", Args: "run x.sql", StartedAt: at(2)}
@@ -80,7 +80,7 @@ func TestRecordsComeBack(t *testing.T) {
 	must(t, log.StartStep(ctx, run, failed))
 	expect := func() {
 		t.Helper()
-		got, err := open(t, dir).Runs(t.Context(), "daily", 0)
+		got, err := mustOpen(t, dir).Runs(t.Context(), "daily", 0)
 		must(t, err)
 		if len(got) != 1 || !reflect.DeepEqual(got[0], run) {
 			t.Fatalf("got %+v, want %+v", got[0], run)
@@ -114,7 +114,7 @@ func TestRecordsComeBack(t *testing.T) {
 }
 
 func TestRunsAreNewestFirstInAnyZone(t *testing.T) {
-	log := open(t, t.TempDir())
+	log := mustOpen(t, t.TempDir())
 	noon := time.Date(2024, 3, 1, 12, 0, 0, 0, time.UTC)
 	for _, run := range []*Run{
 		{ID: "z", Job: "a", StartedAt: noon.In(time.FixedZone("east", 9*3600))},
@@ -157,7 +157,7 @@ func TestProcessesRaceToCreateTheLog(t *testing.T) {
 	for _, child := range children {
 		must(t, child.Wait())
 	}
-	runs, err := open(t, dir).Runs(t.Context(), "daily", 0)
+	runs, err := mustOpen(t, dir).Runs(t.Context(), "daily", 0)
 	must(t, err)
 	if len(runs) != processes {
 		t.Errorf("%d runs are recorded, want %d", len(runs), processes)
@@ -170,7 +170,7 @@ func TestUnusableLog(t *testing.T) {
 		want  string
 	}{
 		"newer": {func(t *testing.T, dir string) {
-			open(t, dir).db.MustExec("insert into " + versionTable + " (version_id, is_applied) values (999, 1)")
+			mustOpen(t, dir).db.MustExec("insert into " + versionTable + " (version_id, is_applied) values (999, 1)")
 		}, "upgrade etl"},
 		"damaged": {func(t *testing.T, dir string) {
 			must(t, os.WriteFile(filepath.Join(dir, fileName), []byte(strings.Repeat("text", 500)), 0o600))

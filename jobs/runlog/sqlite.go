@@ -9,84 +9,99 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/gofrs/flock"
 	"github.com/jmoiron/sqlx"
 	"github.com/mattn/go-sqlite3"
 	"github.com/pressly/goose/v3"
+	"golang.org/x/sys/unix"
+
+	"github.com/etl-run/etl/internal/digest"
 )
 
 const (
-	fileName = "runlog.db"
-	lockName = "runlog.lock"
+	fileName   = "runlog.db"
+	lockFolder = "locks"
 )
 
-// Open opens the log in dir, and creates or migrates it as needed.
-func Open(ctx context.Context, dir string) (*Log, error) {
-	l := &Log{name: filepath.Join(dir, fileName)}
-	var err error
-	if l.db, err = openFile(l.name); err != nil {
-		return nil, l.wrap(err)
-	}
-	err = migrate(ctx, l.db, goose.DialectSQLite3, func(apply func() error) error {
-		return whileLocked(ctx, filepath.Join(dir, lockName), func() error {
-			// The file keeps this mode. Two processes that set it at once would not wait for each other.
-			if _, err := l.db.ExecContext(ctx, "pragma journal_mode = wal"); err != nil {
-				return err
-			}
-			return apply()
-		})
-	})
-	if err != nil {
-		return nil, l.wrap(errors.Join(err, l.db.Close()))
-	}
-	return l, nil
+// fileStore is a log in SQLite, with a file for each lock.
+type fileStore struct {
+	db  *sqlx.DB
+	dir string
 }
 
-// openFile opens a database that only its owner can read. SQLite gives the
-// files beside it the same mode.
-func openFile(path string) (*sqlx.DB, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
+func openFile(dir string, create bool) (*Log, error) {
+	l := &Log{name: filepath.Join(dir, fileName)}
+	path, err := filepath.Abs(l.name)
+	if err == nil && create {
+		err = createFile(path)
 	}
+	if err != nil {
+		return nil, l.wrap(err)
+	}
+	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "mode=rw&_busy_timeout=30000&_synchronous=normal&_txlock=immediate"}
+	switch {
+	case create:
+	case isMissing(path):
+		address.RawQuery = "mode=memory"
+	case isMissing(path+"-wal") && (unix.Access(dir, unix.W_OK) != nil || unix.Access(path, unix.W_OK) != nil):
+		// SQLite would need to create files beside it, even to read.
+		address.RawQuery = "immutable=1"
+	}
+	return l, l.wrap(l.useSQLite(address.String(), filepath.Dir(path)))
+}
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (l *Log) useSQLite(address, dir string) (err error) {
+	if l.db, err = sqlx.Open("sqlite3", address); err != nil {
+		return err
+	}
+	l.db.SetMaxOpenConns(1)
+	l.dialect, l.store = goose.DialectSQLite3, fileStore{l.db, dir}
+	return nil
+}
+
+// becomeEmpty swaps the log for one that has no runs and takes none.
+func (l *Log) becomeEmpty(ctx context.Context) error {
+	if err := errors.Join(l.db.Close(), l.useSQLite(":memory:", os.DevNull)); err != nil {
+		return err
+	}
+	if err := l.applyMigrations(ctx); err != nil {
+		return err
+	}
+	_, err := l.db.ExecContext(ctx, "pragma query_only = on")
+	return err
+}
+
+// createFile makes a database that only its owner can read. SQLite gives the
+// files beside it the same mode.
+func createFile(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+		return err
 	}
 	// Never a file that exists: closing it would drop this process's locks on it.
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err == nil {
-		err = file.Close()
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_busy_timeout=30000&_synchronous=normal&_txlock=immediate"}
-	db, err := sqlx.Open("sqlite3", address.String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(1)
-	return db, nil
-}
-
-// whileLocked runs work inside a write transaction on the empty database at
-// path: a lock that works wherever the log does, and ends with its process.
-func whileLocked(ctx context.Context, path string, work func() error) error {
-	db, err := openFile(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	defer db.Close()
-	lock, err := db.BeginTx(context.WithoutCancel(ctx), nil)
-	if err != nil {
-		return err
-	}
-	return errors.Join(work(), lock.Rollback())
+	return file.Close()
 }
 
-// durably runs work in a transaction and syncs the write-ahead log, which also
-// secures every earlier record. Other commits survive a crash of the process only.
-func (l *Log) durably(ctx context.Context, work func(*sqlx.Tx) error) (err error) {
-	conn, err := l.db.Connx(ctx)
+// setUp sets a mode that the file keeps. Two processes that set it at once would not wait for each other.
+func (s fileStore) setUp(ctx context.Context) error {
+	_, err := s.db.ExecContext(ctx, "pragma journal_mode = wal")
+	return err
+}
+
+// durably syncs the write-ahead log, which also secures every earlier record.
+// Other commits survive a crash of the process only.
+func (s fileStore) durably(ctx context.Context, work func(*sqlx.Tx) error) (err error) {
+	conn, err := s.db.Connx(ctx)
 	if err != nil {
 		return err
 	}
@@ -95,17 +110,48 @@ func (l *Log) durably(ctx context.Context, work func(*sqlx.Tx) error) (err error
 		return err
 	}
 	defer func() {
-		_, resetErr := conn.ExecContext(ctx, "pragma synchronous = normal")
+		_, resetErr := conn.ExecContext(context.WithoutCancel(ctx), "pragma synchronous = normal")
 		err = errors.Join(err, resetErr)
 	}()
 	tx, err := conn.BeginTxx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	if err := work(tx); err != nil {
-		return errors.Join(err, tx.Rollback())
+	return inTransaction(tx, work)
+}
+
+func (s fileStore) lockPath(job string) string {
+	return filepath.Join(s.dir, lockFolder, digest.Of(job))
+}
+
+func (s fileStore) latch(_ context.Context, job string) (latch, error) {
+	path := s.lockPath(job)
+	return fileLatch{flock.New(path)}, os.MkdirAll(filepath.Dir(path), 0o700)
+}
+
+func (s fileStore) abandoned(_ context.Context, job string) (bool, error) {
+	file := flock.New(s.lockPath(job), flock.SetFlag(os.O_RDONLY))
+	defer file.Close()
+	free, err := file.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
 	}
-	return tx.Commit()
+	return free, err
+}
+
+// fileLatch is never removed, since another process may have opened it already.
+type fileLatch struct{ file *flock.Flock }
+
+func (f fileLatch) try(context.Context) (bool, error) { return f.file.TryLock() }
+func (f fileLatch) close()                            { _ = f.file.Close() }
+
+func (f fileLatch) check(context.Context) error {
+	locked, lockedErr := f.file.Stat()
+	named, namedErr := os.Stat(f.file.Path())
+	if lockedErr != nil || namedErr != nil || !os.SameFile(locked, named) {
+		return errors.New("its file was removed")
+	}
+	return nil
 }
 
 // advice ends the message of an error that the user can mend.

@@ -1,5 +1,4 @@
--- +goose Up
-create table job_log (
+create table if not exists job_log (
     job_id           varchar(128) not null primary key,
     workflow_name    varchar(255) not null,
     period           varchar(32)  not null,
@@ -15,24 +14,31 @@ create table job_log (
     log_driven_type  varchar(32),
     file             text         not null,
     application_id   varchar(128),
-    project_name     varchar(255) not null,
+    project_name     text         not null,
     runtime_args     text         not null,
     error            text         not null,
     env              varchar(255) not null,
     key_vars         text         not null,
     series           varchar(32)  not null,
-    slot             varchar(100) not null,
+    slot             varchar(512) not null,
     pass             varchar(64)  not null,
     origin           text         not null,
     pins             text         not null,
-    finished         integer      not null
+    finished         integer      not null,
+    pending          integer      not null,
+    finish_number    bigint
 );
 
+create index job_log_by_time on job_log (job_start_time);
 create index job_log_by_workflow on job_log (workflow_name, job_start_time);
-create index job_log_by_slot on job_log (series, slot);
-create index job_log_by_status on job_log (status, workflow_name);
+create index job_log_by_env on job_log (workflow_name, env, job_start_time);
+create index job_log_by_status on job_log (status, workflow_name, job_start_time);
+create index job_log_by_series on job_log (series, job_start_time);
+create index job_log_by_slot on job_log (series, slot, job_start_time);
+create index job_log_by_pending on job_log (series, pending, job_start_time);
+create unique index job_log_by_finish on job_log (workflow_name, env, finish_number);
 
-create table step_log (
+create table if not exists step_log (
     job_id        varchar(128) not null,
     step_id       varchar(255) not null,
     step_position integer      not null,
@@ -54,9 +60,9 @@ create table step_log (
     primary key (job_id, step_id)
 );
 
-create table window_ledger (
+create table if not exists window_ledger (
     series        varchar(32)  not null,
-    axis          varchar(16)  not null,
+    axis          varchar(64)  not null,
     span_start    bigint       not null,
     span_end      bigint       not null,
     end_mark      varchar(128) not null,
