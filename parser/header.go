@@ -3,7 +3,6 @@ package parser
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -113,6 +112,7 @@ func (p *parser) parseHeader(directives []directive) {
 			p.refuse(d.nameAt, name, name+"="+d.value)
 		}
 	}
+	p.checkSchedule(set.given["schedule"])
 	p.applyHeader(h, set.given)
 }
 
@@ -123,7 +123,7 @@ func hintOrComment(name string, known []string) string {
 // parseName finds the job's name and, with it, the file's kind.
 func (p *parser) parseName(directives []directive) {
 	p.kind = kinds["job"]
-	p.job.Name, p.job.Pos = strings.TrimSuffix(filepath.Base(p.file), filepath.Ext(p.file)), p.pos(0)
+	p.job.Name, p.job.Pos = nameFromPath(p.file), p.pos(0)
 	named := false
 	for _, d := range directives {
 		switch {

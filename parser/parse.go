@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/etl-run/etl/datasource"
@@ -25,12 +23,7 @@ var ErrNoSteps = errors.New("the file has no steps")
 
 // ParseFile reads and parses the job file at path.
 func ParseFile(path string, connectors []*datasource.Connector) (*Job, []Diagnostic, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	text, err := readFile(path)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -20,8 +20,6 @@ var (
 		"delay":         "",
 		"lookback":      "",
 		"keyVars":       "",
-		"schedule":      "start the job from cron",
-		"dependsOn":     "",
 		"retries":       "",
 		"timeout":       "",
 		"notify":        "",

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/etl-run/etl/scheduler"
+	"github.com/etl-run/etl/scheduler/folder"
 )
 
 // version is set by the Makefile.
@@ -32,6 +33,12 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// exitError ends the program with its code.
+type exitError struct {
+	code int
+	error
+}
+
 func main() {
 	tuneCollector()
 	out := newConsole(os.Stdout, os.Stderr)
@@ -46,7 +53,9 @@ func main() {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(out))
-	err := root.ExecuteContext(untilSignal())
+	ctx := untilSignal()
+	folder.FollowParent()
+	err := root.ExecuteContext(ctx)
 	if err != nil {
 		out.printError(err)
 	}
@@ -54,9 +63,12 @@ func main() {
 }
 
 func exitCode(err error) int {
+	var exit exitError
 	switch {
 	case err == nil:
 		return exitDone
+	case errors.As(err, &exit):
+		return exit.code
 	case errors.Is(err, scheduler.ErrNotClosed):
 		return exitTryLater
 	case errors.As(err, &failure{}):
