@@ -112,6 +112,8 @@ func (s *source) inspect(ctx context.Context, env *datasource.Env, file files.Fi
 		return nil, t.locate(fmt.Errorf("it is empty; set sheet to one of %q", book.sheetNames()))
 	case len(t.schema) == 0:
 		return t, nil
+	case unchosen && len(t.schema) == 1 && !s.placed() && t.hasWiderSibling(ctx, book):
+		return nil, t.locate(fmt.Errorf("it has one column, as a cover or notes do, and another sheet has a table; set sheet to one of %q", book.sheetNames()))
 	case unchosen:
 		env.Log.Info("reading one of several sheets; the key sheet chooses another", "file", file.Name, "sheet", t.sheet.name, "sheets", book.sheetNames())
 	}
@@ -124,6 +126,13 @@ func (s *source) inspect(ctx context.Context, env *datasource.Env, file files.Fi
 		return nil, err
 	}
 	return t, t.locate(t.survey(ctx, book, canonical, local))
+}
+
+func (t *table) hasWiderSibling(ctx context.Context, book *workbook) bool {
+	return slices.ContainsFunc(book.sheets, func(other sheet) bool {
+		sibling := &table{source: t.source, sheet: other, asked: t.asked}
+		return !other.hidden && sibling.findColumns(ctx, book, nil) == nil && len(sibling.schema) > len(t.schema)
+	})
 }
 
 // place is a column of one table.
@@ -151,7 +160,7 @@ func (s *source) decideTypes(env *datasource.Env, tables []*table, declared rows
 	}
 	for _, column := range all {
 		shared := places[strings.ToLower(column.Name)]
-		inferred, err := s.infer(shared)
+		inferred, whyText, err := s.infer(shared)
 		if i := s.Columns.Index(column.Name); i >= 0 {
 			column.Type = s.Columns.Schema[i].Type
 		} else if i := declared.Index(column.Name); i >= 0 {
@@ -160,8 +169,8 @@ func (s *source) decideTypes(env *datasource.Env, tables []*table, declared rows
 			if column.Type = inferred; err != nil {
 				return err
 			}
-			if p := shared[0]; inferred.Kind == rows.Text && p.kinds[p.field].has(text) && p.kinds[p.field].has(number, double, moment) {
-				env.Log.Warn("a column is read as text because some of its cells are; if those mean NULL, set nullValue", "file", p.file.Name, "column", column.Name)
+			if whyText != "" {
+				env.Log.Warn("a column is read as text, because "+whyText, "file", shared[0].file.Name, "column", column.Name)
 			}
 		}
 		for _, p := range shared {
@@ -187,7 +196,8 @@ func (set kinds) only(these ...kind) bool {
 
 // infer returns the type that holds every cell of a column. Text counts as a
 // number or date only beside typed cells, or where a date pattern asks for it.
-func (s *source) infer(places []place) (rows.Type, error) {
+// WhyText explains a text column that its user may take for something else.
+func (s *source) infer(places []place) (t rows.Type, whyText string, err error) {
 	var seen kinds
 	var texts, typed []*cells.Evidence
 	for _, p := range places {
@@ -199,18 +209,22 @@ func (s *source) infer(places []place) (rows.Type, error) {
 	if _, textAt, textErr := cells.Unite(texts); err == nil && t.Kind != rows.Text {
 		at, err = textAt, textErr
 	}
-	patterned := s.DateFormat != "" || s.TimestampFormat != ""
+	asked := (s.DateFormat != "" || s.TimestampFormat != "") && err == nil && !t.Kind.IsNumber() && t.Kind != rows.Bool
 	switch {
-	case seen.has(code), seen.only(text) && (!patterned || err != nil || t.Kind.IsNumber() || t.Kind == rows.Bool):
-		return rows.Of(rows.Text), nil
+	case seen.has(code):
+		return rows.Of(rows.Text), "", nil
+	case seen.only(text) && !asked && (t.Kind != rows.Text || err != nil):
+		return rows.Of(rows.Text), "its numbers or dates are stored as text; the key columns gives it a type", nil //nolint:nilerr // Text is never ambiguous.
 	case seen.has(duration) && seen.only(duration):
-		return rows.Of(rows.Interval), nil
+		return rows.Of(rows.Interval), "", nil
 	case err != nil:
 		p := places[at%len(places)]
-		return t, p.locate(p.cellError(p.field, 0, err))
+		return t, "", p.locate(p.cellError(p.field, 0, err))
 	case seen.has(double) && seen.only(number, double):
-		return rows.Of(rows.Float64), nil
+		return rows.Of(rows.Float64), "", nil
+	case t.Kind == rows.Text && seen.has(number, double, moment):
+		return t, "its cells are of several types; if some text means NULL, set nullValue", nil
 	default:
-		return t, nil
+		return t, "", nil
 	}
 }

@@ -2,6 +2,7 @@ package excel
 
 import (
 	"archive/zip"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -83,6 +84,9 @@ func TestRead(t *testing.T) {
 
 		{name: "first sheet", cells: grid{head, ann, bo}, change: second, want: clean},
 		{name: "empty first sheet", change: second, want: "error: set sheet"},
+		{name: "cover sheet", cells: column("by Ann"), want: "error: as a cover or notes do", change: func(f *excelize.File) error {
+			return errors.Join(second(f), f.SetCellValue("It's two", "C2", "m"))
+		}},
 		{name: "sheet by name", keys: "sheet=it's TWO", change: second, want: "n bigint; 7"},
 		{name: "sheet in address", keys: "dataAddress='It''s two'!B2:B9", change: second, want: "n bigint; 7"},
 		{name: "sheet by position", keys: "dataAddress=1!B2", change: second, want: "n bigint; 7"},

@@ -169,7 +169,7 @@ func (s *scanner) appendString(dst []byte, element string) []byte {
 		if start := len(dst); s.is("t") {
 			dst = decodeEscapes(s.appendText(dst), start)
 		} else if s.is("rPh") && !s.closes {
-			for s.within("rPh") { //nolint:revive // Skipping is the point.
+			for s.within("rPh") {
 			}
 		}
 	}

@@ -31,6 +31,7 @@ func check(t *testing.T, what, got string, err error, want string) {
 	}
 }
 
+//nolint:gocritic // The spaces in the keys are under test.
 func TestParse(t *testing.T) {
 	for name, cases := range map[string]map[string]string{
 		"bigint": {

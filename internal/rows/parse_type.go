@@ -86,7 +86,7 @@ func (r *typeReader) expect(token string) {
 }
 
 func (r *typeReader) next(wanted string) string {
-	if len(r.tokens) == 0 || strings.Contains("(),<>[]:\"`", r.tokens[0]) {
+	if len(r.tokens) == 0 || len(r.tokens[0]) == 1 && strings.ContainsAny(r.tokens[0], "(),<>[]:\"`") {
 		r.unexpected(wanted)
 		return ""
 	}
