@@ -39,7 +39,8 @@ type header struct {
 
 var (
 	headerKeys = keys.Of(&header{})
-	notifyKeys = keys.Of(&Notification{})
+	// notifyKeys are those that can only belong to a notify block.
+	notifyKeys = slices.DeleteFunc(slices.Clone(keys.Of(&Notification{})), func(key keys.Key) bool { return key.Name == "connectionName" || key.Name == "url" })
 	dialects   = map[string]sql.Dialect{"duckdb": sql.DuckDB, "spark": sql.Spark}
 )
 
@@ -99,9 +100,8 @@ func (p *parser) parseHeader(directives []directive) {
 		}
 	}
 	for i, notification := range notifications {
-		p.checkRequired(notification, "notify", notifyAt[i])
-		p.refuse(notifyAt[i], "notify", "notify")
 		if n, ok := notification.config.(*Notification); ok {
+			p.checkNotification(n, notifyAt[i])
 			p.job.Notify = append(p.job.Notify, *n)
 		}
 	}
@@ -114,6 +114,21 @@ func (p *parser) parseHeader(directives []directive) {
 	}
 	p.checkSchedule(set.given["schedule"])
 	p.applyHeader(h, set.given)
+}
+
+// checkNotification points at the block's first line, since an error shows its line and a URL is a secret.
+func (p *parser) checkNotification(n *Notification, offset int) {
+	n.Pos = p.pos(offset)
+	switch named := n.ConnectionName != ""; {
+	case n.Type != Webhook && (named || n.URL.IsSet()):
+		p.fail(offset, `connectionName and url are for webhooks; add the line "--   notifyType=webhook" below notify`)
+	case n.Type != Webhook && len(n.Recipients) == 0:
+		p.fail(offset, `notify needs recipients; add the line "--   recipients=…" below it`)
+	case n.Type == Webhook && len(n.Recipients) > 0:
+		p.fail(offset, "a webhook has no recipients; for mail, add another notify block")
+	case n.Type == Webhook && named == n.URL.IsSet():
+		p.fail(offset, "a webhook needs either connectionName or url")
+	}
 }
 
 func hintOrComment(name string, known []string) string {
@@ -155,7 +170,7 @@ func (p *parser) applyHeader(h header, given map[string]directive) {
 	job.Dialect = cmp.Or(dialects[h.Dialect], p.kind.dialect)
 	job.Zone = cmp.Or(h.Zone.location, p.kind.zone())
 	job.Period, job.LoadType, job.ProjectName = h.Period, h.LoadType, h.ProjectName
-	job.ExplicitOverwrite = p.kind.explicitOverwrite
+	job.ExplicitOverwrite, job.RefreshAppends = p.kind.explicitOverwrite, p.kind.refreshAppends
 	job.Scheduling = Scheduling{
 		LogDrivenType: h.LogDrivenType, Upstream: h.Upstream, Start: h.DefaultStart,
 		Delay: time.Duration(h.Delay), Lookback: h.Lookback, KeyVars: h.KeyVars, Schedule: h.Schedule,

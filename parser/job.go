@@ -6,6 +6,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/sql"
 )
 
@@ -25,7 +26,9 @@ type Job struct {
 	// ExplicitOverwrite says that, when run for a window, a step that writes
 	// every window to one path has to state its writeMode.
 	ExplicitOverwrite bool
-	Steps             []*Step
+	// RefreshAppends says that --refresh may append the rows of a window again.
+	RefreshAppends bool
+	Steps          []*Step
 
 	Scheduling
 }
@@ -65,10 +68,16 @@ const (
 
 // Notification is one notify block.
 type Notification struct {
-	Type       string   `key:"notifyType" default:"email" oneof:"email" help:"How to notify."`
-	Recipients []string `key:"recipients" required:"true" help:"The addresses to write to."`
-	Condition  string   `key:"notifyCondition" default:"FAILURE" oneof:"SUCCESS,FAILURE,ALWAYS" help:"Which runs to report."`
+	Type           string       `key:"notifyType" default:"email" oneof:"email,webhook" help:"How to notify."`
+	Recipients     []string     `key:"recipients" help:"For email: the addresses to write to."`
+	ConnectionName string       `key:"connectionName" help:"For a webhook: the connection that holds its URL."`
+	URL            secret.Value `key:"url" help:"For a webhook: its URL, which may be or hold ${env:NAME} or ${file:PATH}."`
+	Condition      string       `key:"notifyCondition" default:"FAILURE" oneof:"SUCCESS,FAILURE,ALWAYS" help:"Which runs to report."`
+	Pos            Pos
 }
+
+// Webhook is the notifyType that posts JSON.
+const Webhook = "webhook"
 
 // Period is the length of a window. At most one field is set: days and months
 // follow the calendar of the job's zone, and Fixed does not.

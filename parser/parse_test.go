@@ -247,7 +247,10 @@ func TestRefused(t *testing.T) {
 		{"-- workflow=w\n" + toConsole + "select 1", "4:1: local SQL in the Spark dialect is not available in this version"},
 		{"--  retries=2\n" + fromCSV, "retries is not available"},
 		{"--  logDrivenType=auto_inc_id\n--  defaultStart=7\n" + fromCSV, "logDrivenType=auto_inc_id is not available"},
-		{"--  notify\n--   recipients=a@example.com\n" + fromCSV, "notify is not available"},
+		{"--  notify\n--   notifyCondition=ALWAYS\n" + fromCSV, "notify needs recipients"},
+		{"--  notify\n--   connectionName=chat\n" + fromCSV, "notifyType=webhook"},
+		{"--  notify\n--   notifyType=webhook\n" + fromCSV, "either connectionName or url"},
+		{"--  notify\n--   notifyType=webhook\n--   recipients=a@example.com\n" + fromCSV, "a webhook has no recipients"},
 		{fromCSV + "--  selectExpr=a", "selectExpr is not available"},
 		{fromCSV + "--  options\n--   idColumn=a\n--   column.a.qualityCheckRules=null check", "qualityCheckRules is not available"},
 		{toMySQL + "-- writeMode=scd2\nselect 1", "writeMode=scd2 is not available"},
@@ -320,7 +323,7 @@ func TestSchedulingKeysReachTheModel(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = "1m30s 30m0s [a b] 2 [{email [x@example.com] FAILURE} {email [y@example.com] ALWAYS}]"
+	const want = "1m30s 30m0s [a b] 2 [{email [x@example.com]  [redacted] FAILURE j.sql:4:5} {email [y@example.com]  [redacted] ALWAYS j.sql:6:5}]"
 	if got := fmt.Sprint(job.Delay, job.Timeout, job.DependsOn, job.Retries, job.Notify); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -22,7 +22,6 @@ var (
 		"keyVars":       "",
 		"retries":       "",
 		"timeout":       "",
-		"notify":        "",
 		"upstream":      "",
 		"logDrivenType": "only timewindow is",
 	}

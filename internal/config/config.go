@@ -3,9 +3,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -163,6 +165,18 @@ func (c *Config) Get(key string) (value secret.Value, ok bool, err error) {
 	}
 	value, err = c.resolve(s)
 	return value, err == nil, err
+}
+
+// CheckKeys refuses a key that starts with prefix and does not end in one of the known names.
+func (c *Config) CheckKeys(prefix string, known ...string) error {
+	for _, key := range slices.Sorted(maps.Keys(c.settings)) {
+		name, ok := strings.CutPrefix(key, strings.ToLower(prefix))
+		if ok && !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, name) }) {
+			hint := cmp.Or(suggest.Hint(name, known), "; the keys there are "+strings.Join(known, ", "))
+			return c.settings[key].wrap(fmt.Errorf("there is no such setting%s", hint))
+		}
+	}
+	return nil
 }
 
 // RunLogURL returns the database that holds the run log. It is unset for SQLite.

@@ -34,6 +34,12 @@ func (c *Config) resolve(s setting) (secret.Value, error) {
 	return secret.New(text), nil
 }
 
+// ExpandURL fills in the references of a URL that was written outside the settings.
+func (c *Config) ExpandURL(url secret.Value) (secret.Value, error) {
+	text, err := c.expand(url.Reveal(), true)
+	return secret.New(text), err
+}
+
 func (c *Config) expand(text string, isURL bool) (string, error) {
 	// The text with its references blanked, so that their own : and / don't count.
 	shape := reference.ReplaceAllStringFunc(text, func(ref string) string { return strings.Repeat("_", len(ref)) })

@@ -1,4 +1,4 @@
-// Package testserver gives each test its own database on a real server.
+// Package testserver gives each test its own database or mailbox on a real server.
 //
 // The servers are named by the variables that `.ci/servers` exports. A test
 // whose server is missing is skipped, or fails if ETL_TEST_SERVERS=required.

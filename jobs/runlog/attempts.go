@@ -31,6 +31,9 @@ func (l *Log) Latest(ctx context.Context, series Series) (*Run, error) {
 	return runs[0], nil
 }
 
+// IdleSlot is for runs that found nothing to do. They are never unfinished.
+const IdleSlot = "idle"
+
 // Unfinished returns the runs of a series whose slots no run has finished, oldest first.
 func (l *Log) Unfinished(ctx context.Context, series Series) ([]*Run, error) {
 	return l.selectRuns(ctx, selectRuns+` where series = ? and pending = 1 and not exists

@@ -16,11 +16,12 @@ const (
 		:job_start_time, :status, :last_update_time, :last_update_time, :load_type, :file, :project_name, :runtime_args, :error,
 		:env, :key_vars, :series, :slot, :pass, :origin, :pins, :finished, :pending)`
 	setOutcome = `update job_log set status = :status, job_end_time = :job_end_time, last_update_time = :last_update_time,
-		data_range_end = :data_range_end, file = :file, error = :error, pins = :pins, finished = :finished`
+		data_range_end = :data_range_end, file = :file, error = :error, pins = :pins,
+		slot = :slot, finished = :finished, pending = :pending`
 	whereAlive = " where job_id = :job_id and error <> '" + diedError + "'"
 	updateRun  = setOutcome + whereAlive
 	// MySQL reads the table that it updates only through a derived one.
-	finishRun = setOutcome + `, pending = 0, finish_number = coalesce(finish_number, 1 + coalesce((select finish_number from
+	finishRun = setOutcome + `, finish_number = coalesce(finish_number, 1 + coalesce((select finish_number from
 		(select finish_number from job_log where workflow_name = :workflow_name and env = :env and finish_number > 0
 		order by finish_number desc limit 1) newest), 0))` + whereAlive
 	selectRuns = `select job_id, workflow_name, period, data_range_start, data_range_end, job_start_time, job_end_time,
@@ -73,7 +74,7 @@ func rowOfRun(r *Run) runRow {
 	var finished, pending int
 	if r.Finished {
 		finished = 1
-	} else if r.Slot != "" {
+	} else if r.Slot != "" && r.Slot != IdleSlot {
 		pending = 1
 	}
 	return runRow{

@@ -51,6 +51,9 @@ type Run struct {
 	Steps []*Step
 }
 
+// Died reports whether the run failed because its process died, so that nobody was notified.
+func (r *Run) Died() bool { return r.Error == diedError }
+
 // Step is one step of a run.
 type Step struct {
 	ID string
