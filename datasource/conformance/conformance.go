@@ -53,7 +53,12 @@ func (s Subject) has(mode datasource.WriteMode) bool { return slices.Contains(s.
 
 // Run runs the suite.
 func Run(t *testing.T, subject Subject) {
-	s := &suite{Subject: subject}
+	// The whole suite shares its connections, so each case also checks that they are as good as new.
+	s := &suite{Subject: subject, idle: &datasource.Idle{}}
+	t.Cleanup(func() { _ = s.idle.Close() }) // Hanging up has no error to report.
+	if s.URL != "" {
+		s.dir = t.TempDir()
+	}
 	t.Run("values", s.values)
 	t.Run("shapes", s.shapes)
 	t.Run("modes", s.modes)
@@ -61,12 +66,20 @@ func Run(t *testing.T, subject Subject) {
 		t.Run("keys", s.keys)
 		t.Run("tables", s.tables)
 		t.Run("misfits", s.misfits)
+		t.Run("cascades", s.cascades)
+		t.Run("writers", s.writers)
 	}
 	t.Run("failures", s.failures)
 	t.Run("overlap", s.overlap)
+	if s.has(datasource.Append) {
+		t.Run("receipts", s.receipts)
+	}
 }
 
 type suite struct {
 	Subject
+	idle *datasource.Idle
+	// dir is the project folder of all places on a server.
+	dir    string
 	places int // numbers the tables, which share a database
 }

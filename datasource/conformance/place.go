@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -50,7 +51,7 @@ func (s *suite) test(t *testing.T, name, columns string, body func(p *place)) {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
 		h := s.Harness(t)
-		h.Env.Zone = zone
+		h.Env.Zone, h.Env.Idle, h.Env.Dir = zone, s.idle, cmp.Or(s.dir, h.Env.Dir)
 		h.Env.Window = datasource.Window{Start: time.Date(2024, 3, 31, 0, 0, 0, 0, zone), End: time.Date(2024, 4, 1, 0, 0, 0, 0, zone)}
 		body(&place{suite: s, t: t, ctx: ctx, harness: h, env: h.Env, name: unique, schema: Schema(t, columns)})
 	})

@@ -1,16 +1,14 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
-	embedded "github.com/etl-run/etl/sql/duckdb"
 )
 
 var dialect = &relational.Dialect{
@@ -18,29 +16,76 @@ var dialect = &relational.Dialect{
 	System:     system,
 	Begin:      "begin",
 	ColumnType: func(t rows.Type, _ bool) (string, error) { return t.String(), nil },
+	Denied:     func(error) bool { return false },
+	RunsAlone: func(statement string, _ error) bool {
+		return relational.Starts(sql.DuckDB, statement, "checkpoint", "force checkpoint", "vacuum", "detach")
+	},
 }
 
 // ticks are the microseconds in one step of the coarse timestamp types, which round silently.
 var ticks = map[string]int64{"TIMESTAMP_S": 1_000_000, "TIMESTAMP_MS": 1000}
 
+// conn is a target's session. A missing file is not opened until it is written.
 type conn struct {
-	*embedded.Engine
-	env *datasource.Env
-	// unusedFile is the database file while it is new and nothing has been written to it.
-	unusedFile string
+	*handle
+	env  *datasource.Env
+	path string
 }
 
-func (c *conn) Close() error {
-	err := c.Engine.Close()
-	if c.unusedFile != "" {
-		err = errors.Join(err, os.Remove(c.unusedFile))
-		c.unusedFile = ""
+func (c *conn) open(ctx context.Context) (err error) {
+	if c.handle == nil {
+		c.handle, err = acquire(ctx, c.env, c.path, true)
 	}
 	return err
 }
 
+// find opens the file if it exists.
+func (c *conn) find(ctx context.Context) (exists bool, err error) {
+	if c.handle == nil && missing(c.path) {
+		return false, nil
+	}
+	return true, c.open(ctx)
+}
+
+func (c *conn) Close() error {
+	if c.handle == nil {
+		return nil
+	}
+	return c.handle.Close()
+}
+
 func (c *conn) Query(ctx context.Context, query string) (rows.Stream, error) {
 	return c.Engine.Query(ctx, query)
+}
+
+func (c *conn) Lookup(ctx context.Context, query string) (table [][]string, err error) {
+	err = relational.EachRow(ctx, c, c.env.Zone, query, func(cells []rows.TextCell) error {
+		row := make([]string, len(cells))
+		for i, cell := range cells {
+			if !cell.Null {
+				row[i] = cell.Text
+			}
+		}
+		table = append(table, row)
+		return nil
+	})
+	return table, err
+}
+
+func (c *conn) Locate(ctx context.Context, name relational.Name) (schema string, exists bool, err error) {
+	schema = cmp.Or(name.Schema, "main")
+	if exists, err := c.find(ctx); !exists || err != nil {
+		return schema, false, err
+	}
+	found, err := c.Lookup(ctx, fmt.Sprintf("select 1 from duckdb_tables() where database_name = current_database() and lower(schema_name) = lower(%s) and lower(table_name) = lower(%s)",
+		sql.DuckDB.QuoteString(schema), sql.DuckDB.QuoteString(name.Table)))
+	return schema, len(found) > 0, err
+}
+
+// Clear has nothing to refuse: DuckDB's foreign keys have no actions.
+func (c *conn) Clear(ctx context.Context, old relational.Superseded) error {
+	_, err := c.Exec(ctx, old.Delete(old.Table.Quote(sql.DuckDB)))
+	return err
 }
 
 func (c *conn) Load(ctx context.Context, into *relational.Table, in rows.Stream, meter *rows.Meter) (int64, error) {
@@ -58,6 +103,9 @@ where c.database_name = %s and lower(c.schema_name) = lower(%s) and lower(c.tabl
 order by c.column_index`
 
 func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.Table, error) {
+	if exists, err := c.find(ctx); !exists || err != nil {
+		return nil, err
+	}
 	database, schema := "current_database()", "current_schema()"
 	if name.Temporary {
 		database = "'temp'"

@@ -4,16 +4,12 @@ package duckdb
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"time"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
-	embedded "github.com/etl-run/etl/sql/duckdb"
 )
 
 const system = "duckdb"
@@ -26,18 +22,7 @@ var Connector = &datasource.Connector{
 	NewTarget: func() datasource.Target { return &target{} },
 	Dialect:   sql.DuckDB,
 	Modes:     relational.Modes,
-}
-
-func open(env *datasource.Env, path string, readOnly bool) (*embedded.Engine, error) {
-	scratch, err := env.Scratch()
-	if err != nil {
-		return nil, err
-	}
-	spill, err := os.MkdirTemp(scratch, system)
-	if err != nil {
-		return nil, err
-	}
-	return embedded.Open(embedded.Config{Path: path, ReadOnly: readOnly, Zone: env.Zone, TempDir: spill})
+	Transient: func(err error) bool { return errors.Is(err, errLocked) },
 }
 
 type source struct {
@@ -56,7 +41,7 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 	if err != nil {
 		return nil, err
 	}
-	db, err := open(env, path, true)
+	db, err := acquire(ctx, env, path, false)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +56,7 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 // owning closes the database with the stream.
 type owning struct {
 	rows.Stream
-	db *embedded.Engine
+	db *handle
 }
 
 func (o *owning) Close() error { return errors.Join(o.Stream.Close(), o.db.Close()) }
@@ -90,19 +75,7 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 	if err != nil {
 		return nil, err
 	}
-	_, err = os.Stat(path)
-	isNew := errors.Is(err, fs.ErrNotExist)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, err
-	}
-	db, err := open(env, path, false)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	c := &conn{Engine: db, env: env}
-	if isNew {
-		c.unusedFile = path
-	}
+	c := &conn{env: env, path: path}
 	inner, err := relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, "", mode)
 	if err != nil {
 		return nil, err
@@ -111,7 +84,7 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 }
 
 type sink struct {
-	datasource.Sink
+	*relational.Sink
 	conn *conn
 }
 
@@ -122,7 +95,7 @@ func (s *sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
 			return s.writeAsDecimals(ctx, in)
 		}
 	}
-	return s.kept(s.Sink.Write(ctx, in))
+	return s.inTurn(ctx, func() (int64, error) { return s.Sink.Write(ctx, in) })
 }
 
 // writeAsDecimals has the local engine find the decimal type for a new column of unlimited numbers.
@@ -136,17 +109,23 @@ func (s *sink) writeAsDecimals(ctx context.Context, in rows.Stream) (count int64
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, sized.Close()) }()
-	return s.kept(s.Sink.Write(ctx, sized))
+	return s.inTurn(ctx, func() (int64, error) { return s.Sink.Write(ctx, sized) })
 }
 
 func (s *sink) Execute(ctx context.Context, script string) (int64, error) {
-	return s.kept(s.Sink.(datasource.Executor).Execute(ctx, script))
+	return s.inTurn(ctx, func() (int64, error) { return s.Sink.Execute(ctx, script) })
 }
 
-// kept notes that a new file has content once a write has succeeded.
-func (s *sink) kept(count int64, err error) (int64, error) {
-	if err == nil {
-		s.conn.unusedFile = ""
+func (s *sink) Forget(ctx context.Context, series string, from, to time.Time) (int64, error) {
+	if exists, err := s.conn.find(ctx); !exists || err != nil {
+		return 0, err
 	}
-	return count, err
+	return s.inTurn(ctx, func() (int64, error) { return s.Sink.Forget(ctx, series, from, to) })
+}
+
+func (s *sink) inTurn(ctx context.Context, write func() (int64, error)) (int64, error) {
+	if err := s.conn.open(ctx); err != nil {
+		return 0, err
+	}
+	return s.conn.file.inTurn(ctx, write)
 }

@@ -4,12 +4,8 @@ import (
 	"bufio"
 	"context"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"net"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -29,64 +25,19 @@ type link interface {
 // conn is one session.
 type conn struct {
 	*settings
-	link link
-	id   string
-	// system is "mysql" or "mariadb", whose column types and collations differ.
-	system    string
-	maxPacket int
+	*login
 	zones
+	// mode is empty for a source.
 	mode datasource.WriteMode
 	// loaded are the columns of the table last loaded.
 	loaded []column
-}
 
-// keptModes are those of the server's sql_mode that change neither quoting nor values.
-var keptModes = []string{
-	"ONLY_FULL_GROUP_BY", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "ERROR_FOR_DIVISION_BY_ZERO",
-	"PIPES_AS_CONCAT", "IGNORE_SPACE", "HIGH_NOT_PRECEDENCE", "NO_UNSIGNED_SUBTRACTION", "NO_AUTO_CREATE_USER",
-}
-
-// The timeouts are a year, the most that servers take: the other end of a step sets the pace.
-const sessionSettings = `set autocommit = 1, sql_notes = 1, max_error_count = 1024, sql_safe_updates = 0,
-	sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824,
-	net_write_timeout = 31536000, wait_timeout = 31536000, time_zone = '%s', sql_mode = '%s'`
-
-func connect(ctx context.Context, env *datasource.Env, server relational.ServerKeys) (*conn, error) {
-	connection, err := server.Connection(env, "mysql")
-	if err != nil {
-		return nil, err
-	}
-	c := &conn{zones: newZones(env.Zone), system: "mysql"}
-	if c.settings, err = parseSettings(connection, server.Options, env.Dir); err != nil {
-		return nil, err
-	}
-	c.driver.DialFunc = dialBuffered
-	if c.link, err = c.dial(ctx); err != nil {
-		return nil, fmt.Errorf("connection %q: %w", connection.Name, err)
-	}
-	if err := c.startSession(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("connection %q: %w", connection.Name, err), c.Close())
-	}
-	return c, nil
-}
-
-func (c *conn) startSession(ctx context.Context) error {
-	found, err := relational.Lookup(ctx, c.link, "select connection_id(), version(), @@sql_mode, @@max_allowed_packet, @@local_infile limit 1")
-	if err != nil {
-		return err
-	}
-	server := found[0]
-	c.id = server[0]
-	if strings.Contains(server[1], "MariaDB") {
-		c.system = "mariadb"
-	}
-	if c.maxPacket, err = strconv.Atoi(server[3]); err != nil {
-		return err
-	}
-	c.noLoadData = c.noLoadData || server[4] == "0"
-	modes := slices.DeleteFunc(strings.Split(server[2], ","), func(mode string) bool { return !slices.Contains(keptModes, mode) })
-	modes = append(modes, "STRICT_ALL_TABLES", "NO_AUTO_VALUE_ON_ZERO", "NO_ENGINE_SUBSTITUTION")
-	return c.run(ctx, fmt.Sprintf(sessionSettings, c.sessionZone, strings.Join(modes, ",")))
+	idle    *datasource.Idle
+	idleKey string
+	// spoilt says that the connection is not to be used again.
+	spoilt, closed bool
+	// leftovers are the statements that remove the session's locks and temporary tables.
+	leftovers []string
 }
 
 // dial applies the timeout to the handshake too, which the driver does not.
@@ -105,8 +56,12 @@ func (c *conn) dial(ctx context.Context) (link, error) {
 	switch {
 	case err == nil:
 		return opened.(link), nil
-	case limited.Err() != nil && ctx.Err() == nil:
-		return nil, fmt.Errorf("%s did not answer within %s; connectTimeout sets that limit", c.driver.Addr, c.driver.Timeout)
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case limited.Err() != nil:
+		return nil, fmt.Errorf("%w: %s did not answer within %s; connectTimeout sets that limit", relational.ErrUnreachable, c.driver.Addr, c.driver.Timeout)
+	case lost(err):
+		return nil, fmt.Errorf("%w: %w", relational.ErrUnreachable, err)
 	}
 	return nil, err
 }
@@ -175,11 +130,17 @@ func (c *conn) kill(ctx context.Context, stopped <-chan struct{}) bool {
 // do runs work, which talks to the server, under watch.
 func (c *conn) do(ctx context.Context, work func(forDriver context.Context) error) error {
 	if ctx.Err() != nil {
+		c.spoilt = true
 		return context.Cause(ctx)
 	}
 	forDriver, release := c.watch(ctx)
-	defer release()
-	return explain(ctx, work(forDriver))
+	err := work(forDriver)
+	release()
+	// A missing table is an answer, not a failure.
+	if ctx.Err() != nil || err != nil && !hasCode(err, codeUnknownTable) {
+		c.spoilt = true
+	}
+	return explain(ctx, err)
 }
 
 // explain replaces the errors that only say that a statement was cut short.
@@ -189,8 +150,8 @@ func explain(ctx context.Context, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, mysql.ErrInvalidConn), errors.Is(err, driver.ErrBadConn):
-		return fmt.Errorf("the connection to the server was lost: %w", err)
+	case lost(err):
+		return fmt.Errorf("%w: %w", relational.ErrLost, err)
 	}
 	return err
 }
@@ -207,7 +168,7 @@ func (c *conn) run(ctx context.Context, statements ...string) error {
 	})
 }
 
-func (c *conn) lookup(ctx context.Context, query string) (table [][]string, err error) {
+func (c *conn) Lookup(ctx context.Context, query string) (table [][]string, err error) {
 	err = c.do(ctx, func(ctx context.Context) (err error) {
 		table, err = relational.Lookup(ctx, c.link, query)
 		return err
@@ -217,6 +178,7 @@ func (c *conn) lookup(ctx context.Context, query string) (table [][]string, err 
 
 func (c *conn) Exec(ctx context.Context, statement string) (int64, error) {
 	if statement == "commit" || statement == "rollback" {
+		c.spoilt = c.spoilt || statement == "rollback"
 		return 0, c.run(ctx, statement)
 	}
 	if c.mode == datasource.Execute {
@@ -241,10 +203,4 @@ func (c *conn) exec(ctx context.Context, statement string, matters func(*mysql.M
 		return c.checkWarnings(ctx, matters)
 	})
 	return changed, err
-}
-
-func (c *conn) Close() error {
-	// It can fail only to say goodbye, and the server rolls back either way.
-	_ = c.link.Close()
-	return nil
 }

@@ -2,6 +2,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -19,6 +20,7 @@ var Connector = &datasource.Connector{
 	NewTarget: func() datasource.Target { return &target{} },
 	Dialect:   sql.MySQL,
 	Modes:     relational.Modes,
+	Transient: transient,
 }
 
 type source struct {
@@ -35,12 +37,13 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 	if err != nil {
 		return nil, err
 	}
-	c, err := connect(ctx, env, s.ServerKeys)
+	c, err := connect(ctx, env, s.ServerKeys, "")
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
+			c.spoilt = true
 			_ = c.Close() // It has changed nothing, and err says what went wrong.
 		}
 	}()
@@ -49,7 +52,9 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 	}
 	var declared []column
 	if statements, _ := sql.MySQL.Split(read.SQL); len(statements) > 0 {
-		query, err = c.enterZone(ctx, query)
+		if err = c.judgeQuery(ctx, query); err == nil {
+			query, err = c.enterZone(ctx, query)
+		}
 	} else {
 		name, _ := relational.ParseName(s.TableName, s.DBName) // Query has checked it.
 		declared, err = c.columns(ctx, name)
@@ -77,26 +82,31 @@ func (t *target) Validate(mode datasource.WriteMode) error {
 }
 
 func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.WriteMode) (datasource.Sink, error) {
-	c, err := connect(ctx, env, t.ServerKeys)
+	c, err := connect(ctx, env, t.ServerKeys, mode)
 	if err != nil {
 		return nil, err
-	}
-	if c.mode = mode; mode != datasource.Execute {
-		// Otherwise a new TIMESTAMP column takes the time of each update, and of each NULL.
-		err = c.run(ctx, "set default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB, explicit_defaults_for_timestamp = on")
-	}
-	if err != nil {
-		return nil, errors.Join(err, c.Close())
 	}
 	dialect := &relational.Dialect{
 		SQL:         sql.MySQL,
 		System:      c.system,
 		Begin:       "start transaction",
 		ColumnType:  c.columnType,
+		ShortText:   "varchar(191)" + c.exactCollation(),
+		Denied:      denied,
 		CommitsDDL:  true,
 		UpdateJoins: true,
 		Prepare:     c.indexStage,
 		Compare:     c.compare,
 	}
-	return relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, t.DBName, mode)
+	schema := t.DBName
+	if mode == datasource.Execute {
+		// This way the statements after one that commits share a transaction again.
+		dialect.Begin = "set autocommit = 0"
+		schema = cmp.Or(c.driver.DBName, schema)
+	}
+	sink, err := relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, schema, mode)
+	if err != nil {
+		return nil, err
+	}
+	return sink, nil
 }

@@ -52,6 +52,7 @@ func (c *conn) query(ctx context.Context, query string, last bool) (rows.Stream,
 	})
 	schema, decoders := c.decoders(opened)
 	values := make([]driver.Value, len(schema))
+	complete := false
 	produce := func(_ context.Context, emit rows.Emit) error {
 		err := relational.EmitRows(schema, emit, func(columns []*rows.Builder, row int64) (int, error) {
 			if err := opened.Next(values); err != nil {
@@ -65,10 +66,14 @@ func (c *conn) query(ctx context.Context, query string, last bool) (rows.Stream,
 		if err == nil {
 			err = ctx.Err() // A killed query can end as if it were complete.
 		}
+		complete = err == nil
 		return explain(ctx, err)
 	}
 	return &closer{Stream: rows.Generate(ctx, schema, produce, nil), abandon: abandon, cleanup: func() {
-		_ = finish() // Its error has been reported by Next, or is that of the kill.
+		// Its error has been reported by Next, or is that of the kill.
+		if finish() != nil || !complete {
+			c.spoilt = true
+		}
 		if last {
 			_ = c.Close()
 		}

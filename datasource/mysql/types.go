@@ -1,13 +1,13 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
@@ -93,13 +93,17 @@ var columnTypes = map[rows.Kind]string{
 // maxScale is the most digits after the point in one of MySQL's decimals.
 const maxScale = 30
 
+// exactCollation tells 'a' from 'A', and unlike utf8mb4_bin from 'a ' too.
+func (c *conn) exactCollation() string {
+	if c.system == "mariadb" {
+		return " collate utf8mb4_nopad_bin"
+	}
+	return " collate utf8mb4_0900_bin"
+}
+
 // columnType gives keys 255 characters, so that three of them fit InnoDB's 3072 bytes.
 func (c *conn) columnType(t rows.Type, key bool) (string, error) {
-	// These tell 'a' from 'A', and unlike utf8mb4_bin from 'a ' too.
-	collation := " collate utf8mb4_0900_bin"
-	if c.system == "mariadb" {
-		collation = " collate utf8mb4_nopad_bin"
-	}
+	collation := c.exactCollation()
 	switch fixed, ok := columnTypes[t.Kind]; {
 	case ok:
 		return fixed, nil
@@ -121,7 +125,7 @@ func (c *conn) columnType(t rows.Type, key bool) (string, error) {
 
 // columns works for temporary tables too, which information_schema leaves out.
 func (c *conn) columns(ctx context.Context, name relational.Name) ([]column, error) {
-	found, err := c.lookup(ctx, "show full columns from "+name.Quote(sql.MySQL))
+	found, err := c.Lookup(ctx, "show full columns from "+name.Quote(sql.MySQL))
 	columns := make([]column, len(found))
 	for i, row := range found {
 		field, native, collation, null, fallback, extra := row[0], row[1], row[2], row[3], row[5], row[6]
@@ -151,7 +155,8 @@ func keepDeclarations(result rows.Schema, table []column) {
 
 func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.Table, error) {
 	if c.driver.DBName == "" && name.Schema != "" {
-		// A temporary table needs a database too.
+		// A temporary table needs a database too. There is no way back to none.
+		c.spoilt = true
 		if err := c.run(ctx, "use "+sql.MySQL.QuoteName(name.Schema)); err != nil {
 			return nil, err
 		}
@@ -162,6 +167,7 @@ func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.
 	} else if err != nil {
 		return nil, err
 	}
+	name.Schema = cmp.Or(name.Schema, c.driver.DBName)
 	table := &relational.Table{Name: name}
 	for _, column := range columns {
 		if !column.generated {
@@ -169,6 +175,7 @@ func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.
 		}
 	}
 	if name.Temporary {
+		c.leftovers = append(c.leftovers, "drop temporary table "+name.Quote(sql.MySQL))
 		return table, nil
 	}
 	if table.PrimaryKey, err = c.keyColumns(ctx, name, "PRIMARY"); err != nil {
@@ -177,33 +184,27 @@ func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.
 	return table, c.refuseUnsafe(ctx, name)
 }
 
+func (c *conn) Locate(ctx context.Context, name relational.Name) (schema string, exists bool, err error) {
+	schema = cmp.Or(name.Schema, c.driver.DBName)
+	found, err := c.Lookup(ctx, fmt.Sprintf("select 1 from information_schema.tables where table_schema = %s and table_name = %s",
+		sql.MySQL.QuoteString(schema), sql.MySQL.QuoteString(name.Table)))
+	return schema, len(found) > 0, err
+}
+
 func (c *conn) keyColumns(ctx context.Context, table relational.Name, key string) (names []string, err error) {
-	found, err := c.lookup(ctx, "show keys from "+table.Quote(sql.MySQL)+" where Key_name = "+sql.MySQL.QuoteString(key))
+	found, err := c.Lookup(ctx, "show keys from "+table.Quote(sql.MySQL)+" where Key_name = "+sql.MySQL.QuoteString(key))
 	for _, row := range found {
 		names = append(names, row[4])
 	}
 	return names, err
 }
 
-// refuseUnsafe fails if the write could not be undone, or would reach into another table.
+// refuseUnsafe fails if the write could not be undone.
 func (c *conn) refuseUnsafe(ctx context.Context, name relational.Name) error {
-	schema := "database()"
-	if name.Schema != "" {
-		schema = sql.MySQL.QuoteString(name.Schema)
-	}
-	found, err := c.lookup(ctx, fmt.Sprintf(`select engine from information_schema.tables join information_schema.engines using (engine)
-		where table_schema = %s and table_name = %s and transactions = 'NO'`, schema, sql.MySQL.QuoteString(name.Table)))
+	found, err := c.Lookup(ctx, fmt.Sprintf(`select engine from information_schema.tables join information_schema.engines using (engine)
+		where table_schema = %s and table_name = %s and transactions = 'NO'`, sql.MySQL.QuoteString(name.Schema), sql.MySQL.QuoteString(name.Table)))
 	if len(found) > 0 {
 		return fmt.Errorf("its engine %s cannot roll back, so a failed write would leave part of the rows; run: alter table %s engine=InnoDB", found[0][0], name.Quote(sql.MySQL))
-	}
-	if err != nil || c.mode != datasource.Overwrite {
-		return err
-	}
-	found, err = c.lookup(ctx, fmt.Sprintf(`select table_name from information_schema.referential_constraints
-		where unique_constraint_schema = %s and referenced_table_name = %s and delete_rule in ('CASCADE', 'SET NULL')
-		and (constraint_schema, table_name) <> (%[1]s, %[2]s)`, schema, sql.MySQL.QuoteString(name.Table)))
-	if len(found) > 0 {
-		return relational.CascadeError(found[0][0])
 	}
 	return err
 }

@@ -126,7 +126,7 @@ func (c *conn) enterServerZone(ctx context.Context) (known bool, err error) {
 		} else if err != nil {
 			return false, err
 		}
-		answer, err := c.lookup(ctx, "select "+strings.Join(agrees, " and "))
+		answer, err := c.Lookup(ctx, "select "+strings.Join(agrees, " and "))
 		if err != nil {
 			return false, err
 		}
@@ -144,14 +144,14 @@ func (c *conn) timestampColumns(ctx context.Context, code code, seenViews map[st
 	found = stamps{}
 	names := code.quotedNames()
 	among := fmt.Sprintf("table_name in (%s) and table_schema in (coalesce(database(), ''), %[1]s)", names)
-	columns, err := c.lookup(ctx, "select lower(column_name), min(data_type = 'timestamp') from information_schema.columns where "+among+" group by 1 having max(data_type = 'timestamp')")
+	columns, err := c.Lookup(ctx, "select lower(column_name), min(data_type = 'timestamp') from information_schema.columns where "+among+" group by 1 having max(data_type = 'timestamp')")
 	if err != nil {
 		return nil, "", err
 	}
 	for _, column := range columns {
 		found[column[0]] = column[1] == "1"
 	}
-	views, err := c.lookup(ctx, "select table_name, view_definition from information_schema.views where "+among)
+	views, err := c.Lookup(ctx, "select table_name, view_definition from information_schema.views where "+among)
 	if err != nil {
 		return nil, "", err
 	}

@@ -123,6 +123,17 @@ func tableOID(name relational.Name) string {
 	return "pg_catalog.to_regclass(" + sql.Postgres.QuoteString(name.Quote(sql.Postgres)) + ")"
 }
 
+// Locate implements relational.Conn.
+func (s *session) Locate(ctx context.Context, name relational.Name) (schema string, exists bool, err error) {
+	found, err := s.ask(ctx, fmt.Sprintf(`select s, exists (select from pg_catalog.pg_class where relname = %s
+		and relnamespace = (select oid from pg_catalog.pg_namespace where nspname = s))
+		from coalesce(nullif(%s, '')::name, pg_catalog.current_schema()) as s`, sql.Postgres.QuoteString(name.Table), sql.Postgres.QuoteString(name.Schema)))
+	if err != nil {
+		return "", false, err
+	}
+	return found[0][0], found[0][1] == "t", nil
+}
+
 const describeQuery = `select c.relkind, c.relname, (select nspname from pg_catalog.pg_namespace where oid = c.relnamespace),
 	a.attname, a.atttypid, a.atttypmod, pg_catalog.format_type(a.atttypid, a.atttypmod),
 	case when a.attcollation not in (0, 100) then a.attcollation::pg_catalog.regcollation end, a.attgenerated,

@@ -11,15 +11,30 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 )
 
 // The SQLSTATE codes that steer us.
 const (
 	codeReadOnly         = "25006"
+	codeInTransaction    = "25001"
+	codeEndsTransaction  = "2D000"
+	codeDenied           = "42501"
 	codeNameTooLong      = "42622"
 	codeLockNotAvailable = "55P03"
 )
+
+// transientCodes are a broken connection, a serialization failure, a deadlock,
+// too many connections, a lock timeout, and a server that stops, crashes or starts.
+var transientCodes = []string{
+	"08000", "08001", "08003", "08004", "08006", "08007", "40001", "40003", "40P01", "53300", codeLockNotAvailable, "57P01", "57P02", "57P03",
+}
+
+func transient(err error) bool {
+	cause, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(transientCodes, cause.Code) || relational.Disconnected(err)
+}
 
 var errChangesData = errors.New("a source only reads, and this statement may change the database; run it in a step with target=postgres and writeMode=execute")
 

@@ -15,10 +15,8 @@ type load struct {
 	session *session
 	// table and columns are quoted; oid is an expression.
 	table, columns, oid string
-	// kind is the table's pg_class.relkind.
-	kind   string
-	fields []field
-	in     rows.Stream
+	fields              []field
+	in                  rows.Stream
 	// passthrough is in, if its rows can be forwarded without being decoded.
 	passthrough *stream
 	// staged says that COPY cannot fill the table itself.
@@ -56,8 +54,7 @@ func (s *session) prepareLoad(ctx context.Context, into *relational.Table, in ro
 	if own, ok := in.(*stream); ok && own.forwardsTo(l.fields) {
 		l.passthrough = own
 	}
-	l.kind = facts[0][0]
-	l.staged = l.kind == "v" || facts[0][1] == "t" || slices.ContainsFunc(l.fields, l.needsCast)
+	l.staged = facts[0][0] == "v" || facts[0][1] == "t" || slices.ContainsFunc(l.fields, l.needsCast)
 	return l, nil
 }
 

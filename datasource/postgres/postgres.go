@@ -4,8 +4,6 @@ package postgres
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/sql"
@@ -21,14 +19,19 @@ var Connector = &datasource.Connector{
 	NewTarget: func() datasource.Target { return &target{} },
 	Dialect:   sql.Postgres,
 	Modes:     relational.Modes,
+	Transient: transient,
 }
 
 var dialect = &relational.Dialect{
 	SQL:    sql.Postgres,
 	System: system,
 	// Under a stricter default, a delete would miss the rows of the writer that it waited for.
-	Begin:         "begin isolation level read committed; " + transactionSettings,
-	ColumnType:    columnType,
+	Begin:      "begin isolation level read committed; " + transactionSettings,
+	ColumnType: columnType,
+	Denied:     func(err error) bool { return hasCode(err, codeDenied) },
+	RunsAlone: func(_ string, err error) bool {
+		return hasCode(err, codeInTransaction) || hasCode(err, codeEndsTransaction)
+	},
 	CaseSensitive: true,
 	InsertOption:  "overriding system value",
 	// Autovacuum cannot see a temporary table, so the planner would guess its size.
@@ -56,23 +59,9 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 	if err != nil {
 		return nil, err
 	}
-	return relational.OpenSink(ctx, env, session, dialect, t.WriteKeys, "", mode)
-}
-
-// server is a named connection, ready to open sessions.
-type server struct {
-	name   string
-	config *pgconn.Config
-}
-
-func findServer(env *datasource.Env, keys relational.ServerKeys) (server, error) {
-	connection, err := keys.Connection(env, system)
+	sink, err := relational.OpenSink(ctx, env, session, dialect, t.WriteKeys, "", mode)
 	if err != nil {
-		return server{}, err
+		return nil, err
 	}
-	config, err := Config(connection, keys.Options, env.Dir, env.Zone)
-	if err != nil {
-		return server{}, err
-	}
-	return server{name: connection.Name, config: &config.Config}, nil
+	return sink, nil
 }

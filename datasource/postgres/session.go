@@ -5,58 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
+	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/sql"
 )
 
 // transactionSettings keep values exact that travel as text, and let us hear of a cut name.
 const transactionSettings = "set local extra_float_digits = 3; set local intervalstyle = postgres; set local client_min_messages = notice"
 
-// grace is how long a server has to answer a cancel request or a goodbye.
-const grace = 2 * time.Second
-
 // session is one connection. It is the relational.Conn of a target.
 type session struct {
-	pg    *pgconn.PgConn
-	types map[typeRef]*pgType
-	// cutName is the server's notice that it shortened a name in the current statement.
-	cutName *pgconn.Notice
-}
-
-func (s server) connect(ctx context.Context) (*session, error) {
-	opened := &session{types: map[typeRef]*pgType{}}
-	config := s.config.Copy()
-	config.DialFunc = dialBulk(config.DialFunc)
-	config.BuildContextWatcherHandler = func(pg *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: pg, DeadlineDelay: grace}
-	}
-	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
-		if notice.Code == codeNameTooLong {
-			opened.cutName = notice
-		}
-	}
-	var err error
-	if opened.pg, err = pgconn.ConnectConfig(ctx, config); err != nil {
-		return nil, fmt.Errorf("connection %q: %w", s.name, err)
-	}
-	return opened, nil
-}
-
-// Close discards an open transaction. By then every result is in, so a
-// connection that cannot say goodbye is no error.
-func (s *session) Close() error {
-	_ = s.pg.Conn().SetDeadline(time.Now().Add(grace))
-	_ = s.pg.Close(context.Background())
-	// The driver abandons a statement in the background, and its cancel request has to get out.
-	select {
-	case <-s.pg.CleanupDone():
-	case <-time.After(grace):
-	}
-	return nil
+	*link
+	server server
+	types  map[typeRef]*pgType
+	// spoilt says that a statement has failed or been cancelled.
+	spoilt, closed bool
 }
 
 // outcome turns the driver's error for a statement into ours. Positions are
@@ -64,6 +30,7 @@ func (s *session) Close() error {
 func (s *session) outcome(ctx context.Context, text string, err error) error {
 	cutName := s.cutName
 	s.cutName = nil
+	s.spoilt = s.spoilt || err != nil || ctx.Err() != nil
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -71,9 +38,13 @@ func (s *session) outcome(ctx context.Context, text string, err error) error {
 		return fmt.Errorf("%s; use a name of at most 63 bytes", cutName.Message)
 	}
 	if cause, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return &serverError{cause: cause, place: placeIn(text, int(cause.Position))}
+		if err = (&serverError{cause: cause, place: placeIn(text, int(cause.Position))}); !s.pg.IsClosed() {
+			return err
+		}
+	} else if !errors.Is(err, pgconn.ErrConnClosed) && !relational.NetworkFault(err) {
+		return err
 	}
-	return err
+	return fmt.Errorf("%w: %w", relational.ErrLost, err)
 }
 
 // Exec runs a statement and drops any rows that it returns.
@@ -115,6 +86,24 @@ func (s *session) ask(ctx context.Context, statements string) ([][]string, error
 		table = append(table, row)
 	}
 	return table, nil
+}
+
+// Lookup implements relational.Conn.
+func (s *session) Lookup(ctx context.Context, query string) ([][]string, error) {
+	return s.ask(ctx, query)
+}
+
+// Lock implements relational.Locker.
+func (s *session) Lock(ctx context.Context, keys ...relational.LockKey) error {
+	return s.run(ctx, lockStatement(keys))
+}
+
+func lockStatement(keys []relational.LockKey) string {
+	numbers := make([]string, len(keys))
+	for i, key := range keys {
+		numbers[i] = fmt.Sprint(key)
+	}
+	return "select pg_catalog.pg_advisory_xact_lock(k) from pg_catalog.unnest('{" + strings.Join(numbers, ",") + "}'::bigint[]) as k"
 }
 
 // keywords returns the unquoted words of a statement, in lower case.

@@ -38,6 +38,15 @@ type Conn interface {
 	// prefers the exact name, and else finds it in another letter case where
 	// the database's unquoted names would.
 	Describe(ctx context.Context, name Name) (*Table, error)
+	// Locate is quicker than Describe, and looks in one schema only: name's, or
+	// else the one in which a table would be created. It returns that schema.
+	Locate(ctx context.Context, name Name) (schema string, exists bool, err error)
+	// Lookup returns the whole of a small result as text. NULL is the empty string.
+	Lookup(ctx context.Context, query string) ([][]string, error)
+	// Clear deletes rows to make room for others, and keeps another Clear of any
+	// of them waiting until the transaction ends. It returns a CascadeError if a
+	// foreign key would carry the delete over to other rows.
+	Clear(ctx context.Context, old Superseded) error
 	// Exec runs one statement and returns the rows that it changed. A value
 	// that the database would alter with only a warning is an error.
 	Exec(ctx context.Context, statement string) (int64, error)
@@ -50,7 +59,7 @@ type Conn interface {
 	Close() error
 }
 
-// Overwriter is a Conn with a better way to replace all rows than a delete and
+// Overwriter is a Conn with a better way to replace all rows than a Clear and
 // a Load. Overwrite is called inside the transaction and is otherwise like
 // Load. It must not wait for a lock that the source of in may hold.
 type Overwriter interface {
@@ -67,6 +76,13 @@ type Dialect struct {
 	// ColumnType declares a new column that holds any value of t exactly. Key
 	// says that it is part of the primary key.
 	ColumnType func(t rows.Type, key bool) (string, error)
+	// ShortText, if set, declares text in the keys of the receipts, in place of ColumnType.
+	ShortText string
+	// Denied reports whether an error is for want of a privilege.
+	Denied func(err error) bool
+	// RunsAlone reports whether a statement failed with err because it was in a
+	// transaction. It is not needed with CommitsDDL.
+	RunsAlone func(statement string, err error) bool
 	// CaseSensitive says that quoted column names may differ in case alone.
 	CaseSensitive bool
 	// CommitsDDL says that creating or altering a table ends the transaction.

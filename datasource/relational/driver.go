@@ -61,11 +61,6 @@ func EmitRows(schema rows.Schema, emit rows.Emit, add func(columns []*rows.Build
 	}
 }
 
-// CascadeError refuses an overwrite whose delete a foreign key would carry over to the table child.
-func CascadeError(child string) error {
-	return fmt.Errorf("overwriting it would delete or change rows of %s, through the ON DELETE action of a foreign key; use writeMode=upsert", child)
-}
-
 // Declaration is a column's declared type, such as decimal(12,2), taken apart.
 type Declaration struct {
 	// Name is the first word, in lower case.

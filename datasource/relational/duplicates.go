@@ -12,7 +12,7 @@ import (
 
 // onePerKey returns a FROM item with one staged row for each key. The database
 // finds the duplicates, because only it knows which keys its collation equates.
-func (s *sink) onePerKey(ctx context.Context, l *layout, stage string) (string, error) {
+func (s *Sink) onePerKey(ctx context.Context, l *layout, stage string) (string, error) {
 	if len(l.key) == 0 || s.mode == datasource.Delete {
 		return stage, nil
 	}
@@ -42,7 +42,7 @@ func (s *sink) onePerKey(ctx context.Context, l *layout, stage string) (string, 
 }
 
 // refuseTies fails if rows that share the first rank for their key differ.
-func (s *sink) refuseTies(ctx context.Context, l *layout, leaders string) error {
+func (s *Sink) refuseTies(ctx context.Context, l *layout, leaders string) error {
 	dialect := s.dialect.SQL
 	key := dialect.QuoteNames(l.keyNames())
 	query := fmt.Sprintf("select _etl_group, %s, %s from (select l.*, dense_rank() over (order by %s) as _etl_group, count(*) over (partition by %s) as _etl_count from %s as l) as c where _etl_count > 1 order by _etl_group",

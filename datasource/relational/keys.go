@@ -2,6 +2,7 @@ package relational
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -35,6 +36,16 @@ func (k ServerKeys) Check() error {
 // Connection looks up the named connection.
 func (k ServerKeys) Connection(env *datasource.Env, system string) (config.Connection, error) {
 	return env.Connection(cmp.Or(k.ConnectionName, k.DBName), system)
+}
+
+// IdleKey is the key in env.Idle of the sessions that these keys, connection and
+// env configure for some use. It is a hash, because the settings hold secrets.
+func (k ServerKeys) IdleKey(env *datasource.Env, connection config.Connection, use string) string {
+	settings := []string{connection.URL.Reveal(), connection.User, connection.Password.Reveal(), env.Dir, env.Zone.String()}
+	for _, option := range k.Options {
+		settings = append(settings, option.Name, option.Value)
+	}
+	return fmt.Sprintf("%s %x", use, sha256.Sum256(fmt.Appendf(nil, "%q", settings)))
 }
 
 // ReadKeys are the keys of every database source.

@@ -59,7 +59,7 @@ func (l *layout) stored() rows.Schema { return l.schema(existing, added) }
 func (l *layout) keyNames() []string  { return l.all().Select(l.key).Names() }
 
 // match pairs the result's columns with the table's by name.
-func (s *sink) match(result rows.Schema) (*layout, error) {
+func (s *Sink) match(result rows.Schema) (*layout, error) {
 	distinct := result.DistinctIgnoringCase
 	if s.dialect.CaseSensitive {
 		distinct = result.Distinct
@@ -103,7 +103,7 @@ func (s *sink) match(result rows.Schema) (*layout, error) {
 }
 
 // key returns the columns that identify a row, if the write has to know them.
-func (s *sink) key() ([]string, error) {
+func (s *Sink) key() ([]string, error) {
 	needed := s.mode == datasource.Upsert || s.mode == datasource.Delete || s.keys.SortColumn != ""
 	switch {
 	case len(s.keys.PrimaryKeys) > 0:
@@ -117,7 +117,7 @@ func (s *sink) key() ([]string, error) {
 }
 
 // declare returns column with its type in this database.
-func (s *sink) declare(column rows.Column, isKey bool) (rows.Column, error) {
+func (s *Sink) declare(column rows.Column, isKey bool) (rows.Column, error) {
 	if column.Native.System == s.dialect.System && column.Native.Type != "" {
 		return column, nil
 	}
@@ -129,7 +129,7 @@ func (s *sink) declare(column rows.Column, isKey bool) (rows.Column, error) {
 	return column, nil
 }
 
-func (s *sink) judgeUnknown(unknown []string, result rows.Schema) error {
+func (s *Sink) judgeUnknown(unknown []string, result rows.Schema) error {
 	if len(unknown) == 0 {
 		return nil
 	}
@@ -146,7 +146,7 @@ func (s *sink) judgeUnknown(unknown []string, result rows.Schema) error {
 		unknown[0], strings.Join(names, ", "), suggest.Hint(unknown[0], names))
 }
 
-func (s *sink) locateKeys(l *layout, key []string) (err error) {
+func (s *Sink) locateKeys(l *layout, key []string) (err error) {
 	columns := l.all()
 	locate := func(what, name string) (int, error) {
 		at := columns.Index(name)

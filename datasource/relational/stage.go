@@ -11,15 +11,15 @@ import (
 )
 
 // writeStaged loads in into a temporary table and applies it from there.
-func (s *sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int64, error) {
-	table, err := s.createTable(ctx, Name{Table: scratchName("stage"), Temporary: true}, l.all(), nil)
+func (s *Sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int64, error) {
+	table, err := s.createTable(ctx, Name{Table: scratchName("_etl_stage_"), Temporary: true}, l.all(), nil)
 	if err != nil {
 		return 0, err
 	}
 	if in, err = s.fit(l, in, table.Columns); err != nil {
 		return 0, err
 	}
-	count, err := s.conn.Load(ctx, table, in, s.env.Meter)
+	count, err := s.conn.Load(ctx, table, refuseNullKeys(in, l.key), s.env.Meter)
 	if err != nil {
 		return 0, err
 	}
@@ -37,6 +37,12 @@ func (s *sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int6
 	if err := s.deleteOld(ctx, l); err != nil {
 		return 0, err
 	}
+	if s.mode == datasource.Upsert || s.mode == datasource.Delete {
+		// Two at once could each find a key missing, or lock rows in opposite orders.
+		if err := s.lock(ctx, LockOn("keys", s.table.Name.Schema, s.table.Name.Table)); err != nil {
+			return 0, err
+		}
+	}
 	statements := s.applyStatements(l, winners)
 	if !s.dialect.CommitsDDL {
 		// A pooler may hand this session to someone else after the commit.
@@ -50,7 +56,7 @@ func (s *sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int6
 	return count, nil
 }
 
-func (s *sink) prepare(ctx context.Context, l *layout, stage string) error {
+func (s *Sink) prepare(ctx context.Context, l *layout, stage string) error {
 	if s.dialect.Prepare == nil || len(l.key) == 0 {
 		return nil
 	}
@@ -62,7 +68,7 @@ func (s *sink) prepare(ctx context.Context, l *layout, stage string) error {
 	return nil
 }
 
-func (s *sink) addColumns(ctx context.Context, columns rows.Schema) error {
+func (s *Sink) addColumns(ctx context.Context, columns rows.Schema) error {
 	alter := "alter table " + s.quotedTable()
 	for _, column := range columns {
 		undo := alter + " drop column " + s.dialect.SQL.QuoteName(column.Name)
@@ -78,7 +84,7 @@ func (s *sink) addColumns(ctx context.Context, columns rows.Schema) error {
 //
 // An upsert is an update and an insert, not the database's own: those match on
 // any unique index, or demand every NOT NULL column even of a row that exists.
-func (s *sink) applyStatements(l *layout, source string) []string {
+func (s *Sink) applyStatements(l *layout, source string) []string {
 	dialect, table := s.dialect.SQL, s.quotedTable()
 	key := l.keyNames()
 	var matches, assignments []string

@@ -26,7 +26,7 @@ func boundText(kind rows.Kind, at time.Time) string {
 }
 
 // inWindow writes the condition that column lies in the run's window.
-func (s *sink) inWindow(column rows.Column) string {
+func (s *Sink) inWindow(column rows.Column) string {
 	compare := s.dialect.Compare
 	if compare == nil {
 		compare = func(column rows.Column, op string, at time.Time) string {

@@ -14,34 +14,75 @@ import (
 	"github.com/etl-run/etl/internal/rows"
 )
 
-// write stores in, which has the columns of l, in one transaction.
-func (s *sink) write(ctx context.Context, l *layout, in rows.Stream) (count int64, err error) {
-	creating := s.table == nil
-	err = s.transact(ctx, func() error {
-		if creating {
-			if err := s.create(ctx, l); err != nil {
-				return err
-			}
+// write stores in and its receipt in one transaction.
+func (s *Sink) write(ctx context.Context, in rows.Stream) (count int64, err error) {
+	s.sweep(ctx)
+	var left []string
+	if s.table == nil {
+		if left, err = s.leftReceipts(ctx); err != nil {
+			return 0, err
 		}
-		if s.needsStage(l) {
-			count, err = s.writeStaged(ctx, l, in)
-		} else {
-			count, err = s.writeDirect(ctx, l, in)
+	}
+	err = s.transactOnce(ctx, func() error {
+		if err := s.awaitCreator(ctx); err != nil {
+			return err
 		}
-		if err != nil || !creating || !s.dialect.CommitsDDL {
+		if s.created = s.table == nil; s.created {
+			s.void = left
+		}
+		if err := s.claim(ctx); err != nil {
+			return err
+		}
+		if count, err = s.store(ctx, in); err != nil {
+			return err
+		}
+		if err := s.record(ctx, count); err != nil || s.hidden == "" {
+			return err
+		}
+		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		// The rename commits the rows and only then shows the table.
-		return s.exec(context.WithoutCancel(ctx), fmt.Sprintf("alter table %s rename to %s", s.quotedTable(), s.name.Quote(s.dialect.SQL)))
+		return commitError(s.exec(context.WithoutCancel(ctx), fmt.Sprintf("alter table %s rename to %s", s.quotedTable(), s.name.Quote(s.dialect.SQL))))
 	})
 	return count, err
 }
 
+// awaitCreator lets one write at a time find the table missing.
+func (s *Sink) awaitCreator(ctx context.Context) (err error) {
+	if s.table != nil {
+		return nil
+	}
+	if err := s.lock(ctx, LockOn("create", s.shelf.name.Schema, strings.ToLower(s.name.Table))); err != nil {
+		return err
+	}
+	s.table, err = s.conn.Describe(ctx, s.name)
+	return err
+}
+
+func (s *Sink) store(ctx context.Context, in rows.Stream) (int64, error) {
+	l, err := s.match(in.Schema())
+	if err == nil && s.created {
+		err = s.create(ctx, l)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if in = rows.Select(in, l.sources()); s.needsStage(l) {
+		return s.writeStaged(ctx, l, in)
+	}
+	return s.writeDirect(ctx, l, in)
+}
+
 // create makes the missing table; under a hidden name where a rollback would not remove it.
-func (s *sink) create(ctx context.Context, l *layout) (err error) {
+func (s *Sink) create(ctx context.Context, l *layout) (err error) {
 	name := s.name
 	if s.dialect.CommitsDDL {
-		name.Table = scratchName("new")
+		s.hidden = scratchName(HiddenPrefix)
+		name = Name{Schema: s.shelf.name.Schema, Table: s.hidden}
+		if err := s.lock(ctx, HiddenLock(name)); err != nil {
+			return err
+		}
 	}
 	if s.table, err = s.createTable(ctx, name, l.stored(), l.keyNames()); err != nil {
 		return err
@@ -53,7 +94,7 @@ func (s *sink) create(ctx context.Context, l *layout) (err error) {
 }
 
 // createTable returns the new table as the database understood it.
-func (s *sink) createTable(ctx context.Context, name Name, columns rows.Schema, key []string) (*Table, error) {
+func (s *Sink) createTable(ctx context.Context, name Name, columns rows.Schema, key []string) (*Table, error) {
 	var parts []string
 	for _, column := range columns {
 		parts = append(parts, s.declaration(column))
@@ -62,11 +103,11 @@ func (s *sink) createTable(ctx context.Context, name Name, columns rows.Schema, 
 		parts = append(parts, "primary key ("+s.dialect.SQL.QuoteNames(key)+")")
 	}
 	quoted := name.Quote(s.dialect.SQL)
-	kind, undo := "table", "drop table "+quoted
+	kind := "table"
 	if name.Temporary {
-		kind, undo = "temporary table", ""
+		kind = "temporary table"
 	}
-	if err := s.define(ctx, fmt.Sprintf("create %s %s (%s)", kind, quoted, strings.Join(parts, ", ")), undo); err != nil {
+	if err := s.define(ctx, fmt.Sprintf("create %s %s (%s)", kind, quoted, strings.Join(parts, ", ")), ""); err != nil {
 		return nil, err
 	}
 	table, err := s.conn.Describe(ctx, name)
@@ -79,26 +120,26 @@ func (s *sink) createTable(ctx context.Context, name Name, columns rows.Schema, 
 	return table, nil
 }
 
-func (s *sink) declaration(column rows.Column) string {
+func (s *Sink) declaration(column rows.Column) string {
 	return s.dialect.SQL.QuoteName(column.Name) + " " + column.Native.Type
 }
 
-func scratchName(purpose string) string {
-	return "_etl_" + purpose + "_" + strings.ToLower(rand.Text()[:12])
+func scratchName(prefix string) string {
+	return prefix + strings.ToLower(rand.Text()[:12])
 }
 
-func (s *sink) quotedTable() string { return s.table.Name.Quote(s.dialect.SQL) }
+func (s *Sink) quotedTable() string { return s.table.Name.Quote(s.dialect.SQL) }
 
 // needsStage reports whether the rows must all have arrived before the table
 // is touched: to join on them, to look for duplicates that no constraint would
 // catch, or because altering a table waits for a source that is reading it.
-func (s *sink) needsStage(l *layout) bool {
+func (s *Sink) needsStage(l *layout) bool {
 	return s.mode == datasource.Upsert || s.mode == datasource.Delete || l.sort >= 0 ||
 		len(l.key) > 0 && !slices.Equal(l.keyNames(), s.table.PrimaryKey) ||
 		len(l.schema(added)) > 0
 }
 
-func (s *sink) writeDirect(ctx context.Context, l *layout, in rows.Stream) (int64, error) {
+func (s *Sink) writeDirect(ctx context.Context, l *layout, in rows.Stream) (int64, error) {
 	into := &Table{Name: s.table.Name, Columns: l.stored(), PrimaryKey: s.table.PrimaryKey}
 	in, err := s.fit(l, in, into.Columns)
 	if err != nil {
@@ -114,19 +155,20 @@ func (s *sink) writeDirect(ctx context.Context, l *layout, in rows.Stream) (int6
 }
 
 // deleteOld removes the rows that an overwrite or a replace supersedes.
-func (s *sink) deleteOld(ctx context.Context, l *layout) error {
-	switch s.mode {
-	case datasource.Overwrite:
-		return s.exec(ctx, "delete from "+s.quotedTable())
-	case datasource.Replace:
-		return s.exec(ctx, "delete from "+s.quotedTable()+" where "+s.inWindow(l.columns[l.window].column))
-	default:
+func (s *Sink) deleteOld(ctx context.Context, l *layout) error {
+	if s.created || s.mode != datasource.Overwrite && s.mode != datasource.Replace {
 		return nil
 	}
+	old := Superseded{Table: s.table.Name}
+	if s.mode == datasource.Replace {
+		old.Condition = s.inWindow(l.columns[l.window].column)
+		old.Window = datasource.Window{Start: s.env.Window.Start.In(s.env.Zone), End: s.env.Window.End.In(s.env.Zone)}
+	}
+	return s.conn.Clear(ctx, old)
 }
 
-// fit converts in to the types of columns, and checks its keys and its window.
-func (s *sink) fit(l *layout, in rows.Stream, columns rows.Schema) (rows.Stream, error) {
+// fit converts in to the types of columns, and checks its window.
+func (s *Sink) fit(l *layout, in rows.Stream, columns rows.Schema) (rows.Stream, error) {
 	types := make([]rows.Type, len(columns))
 	for i, column := range columns {
 		types[i] = column.Type
@@ -136,16 +178,17 @@ func (s *sink) fit(l *layout, in rows.Stream, columns rows.Schema) (rows.Stream,
 	if err != nil {
 		return nil, err
 	}
-	if len(l.key) > 0 {
-		in = refuseNullKeys(in, l.key)
-	}
 	if l.window >= 0 {
 		return keepToWindow(in, l.window, s.env.Window, s.env.Zone)
 	}
 	return in, nil
 }
 
+// refuseNullKeys stands in for the primary key that a staging table lacks.
 func refuseNullKeys(in rows.Stream, key []int) rows.Stream {
+	if len(key) == 0 {
+		return in
+	}
 	return rows.Transform(in, in.Schema(), func(batch arrow.RecordBatch, first int64) (arrow.RecordBatch, error) {
 		for _, column := range key {
 			values := batch.Column(column)

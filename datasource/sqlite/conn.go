@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mattn/go-sqlite3"
 
@@ -20,12 +19,8 @@ import (
 	"github.com/etl-run/etl/internal/rows"
 )
 
-const (
-	// begin takes the write lock at once, so that no later statement has to wait for it.
-	begin = "begin immediate"
-	// busyTimeout is how long a statement waits for another program's lock.
-	busyTimeout = time.Minute
-)
+// begin takes the write lock at once, so that no later statement has to wait for it.
+const begin = "begin immediate"
 
 // conn is one session. A target's opens its file on first use.
 type conn struct {
@@ -75,21 +70,6 @@ func (c *conn) openToWrite(ctx context.Context) error {
 	return c.open(ctx, "mode=rwc&_foreign_keys=1")
 }
 
-// patiently repeats attempt while the file is locked.
-func (c *conn) patiently(ctx context.Context, attempt func() error) error {
-	for deadline := time.Now().Add(busyTimeout); ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-		err := attempt()
-		failure, _ := errors.AsType[sqlite3.Error](err)
-		switch {
-		case failure.Code != sqlite3.ErrBusy:
-			return err
-		case time.Now().After(deadline):
-			return fmt.Errorf("another program has kept %s locked for %s: %w", c.path, busyTimeout, err)
-		}
-	}
-	return context.Cause(ctx)
-}
-
 // start runs a statement as far as its first row.
 func (c *conn) start(ctx context.Context, statement string) (result *sqlite3.SQLiteRows, err error) {
 	err = c.patiently(ctx, func() error {
@@ -102,7 +82,7 @@ func (c *conn) start(ctx context.Context, statement string) (result *sqlite3.SQL
 	return result, err
 }
 
-func (c *conn) lookup(ctx context.Context, query string) (table [][]string, err error) {
+func (c *conn) Lookup(ctx context.Context, query string) (table [][]string, err error) {
 	err = c.patiently(ctx, func() (err error) {
 		table, err = relational.Lookup(ctx, c.db, query)
 		return err
@@ -123,6 +103,7 @@ func (c *conn) Exec(ctx context.Context, statement string) (int64, error) {
 		return 0, err
 	}
 	err = c.drain(ctx, statement)
+	c.hold(!c.db.AutoCommit())
 	if statement == begin && !c.inPlace() {
 		// While we waited, the run that had created the file failed and removed it.
 		_ = c.db.Close()
@@ -175,6 +156,7 @@ func (c *conn) Close() error {
 	if c.db == nil {
 		return nil
 	}
+	defer c.hold(false)
 	unused := false
 	if len(c.made) > 0 {
 		_, _ = c.db.Exec("rollback", nil) // There may be no transaction.

@@ -38,6 +38,10 @@ func (c *conn) Query(ctx context.Context, query string) (_ rows.Stream, err erro
 	if err != nil {
 		return nil, errors.Join(err, remove())
 	}
+	if c.db.AutoCommit() {
+		c.hold(true)
+		defer c.hold(false)
+	}
 	columns, count, err := spool(result, file)
 	if err = errors.Join(err, result.Close()); err != nil {
 		return nil, errors.Join(err, remove())

@@ -24,6 +24,7 @@ var Connector = &datasource.Connector{
 	NewTarget: func() datasource.Target { return &target{} },
 	Dialect:   sql.SQLite,
 	Modes:     relational.Modes,
+	Transient: busy,
 }
 
 var dialect = &relational.Dialect{
@@ -31,8 +32,12 @@ var dialect = &relational.Dialect{
 	System:     system,
 	Begin:      begin,
 	ColumnType: columnType,
-	Compare:    compare,
-	Order:      order,
+	Denied:     func(error) bool { return false },
+	RunsAlone: func(statement string, _ error) bool {
+		return relational.Starts(sql.SQLite, statement, "vacuum", "pragma")
+	},
+	Compare: compare,
+	Order:   order,
 }
 
 type source struct {
@@ -79,15 +84,15 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 	}
 	c := &conn{env: env, path: path, mode: mode}
 	opened, err := relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, "", mode)
-	if err != nil || mode == datasource.Execute {
-		return opened, err
+	if err != nil {
+		return nil, err
 	}
 	return &sink{Sink: opened, windowColumn: t.WindowColumn}, nil
 }
 
 // sink gives a type to the columns whose declaration leaves it open.
 type sink struct {
-	datasource.Sink
+	*relational.Sink
 	windowColumn string
 }
 

@@ -1,11 +1,11 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
-	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
@@ -114,7 +114,7 @@ func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.
 		schema = "main"
 	}
 	arguments := sql.SQLite.QuoteString(name.Table) + ", " + sql.SQLite.QuoteString(schema)
-	found, err := c.lookup(ctx, fmt.Sprintf(`select c.name, c.type, c.pk, t.strict,
+	found, err := c.Lookup(ctx, fmt.Sprintf(`select c.name, c.type, c.pk, t.strict,
 			(select max(x.coll) from pragma_index_list(%s) as l, pragma_index_xinfo(l.name, t.schema) as x
 				where l."unique" and x.key and x.name = c.name and upper(x.coll) <> 'BINARY')
 		from pragma_table_info(%[1]s) as c, pragma_table_list(%s) as t where t.schema = %s collate nocase order by c.cid`,
@@ -137,18 +137,33 @@ func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.
 	for position := 1; key[fmt.Sprint(position)] != ""; position++ {
 		table.PrimaryKey = append(table.PrimaryKey, key[fmt.Sprint(position)])
 	}
-	if c.mode == datasource.Overwrite && !name.Temporary {
-		return table, c.refuseCascade(ctx, schema, name.Table)
-	}
 	return table, nil
 }
 
-func (c *conn) refuseCascade(ctx context.Context, schema, table string) error {
-	found, err := c.lookup(ctx, fmt.Sprintf(`select t.name from pragma_table_list as t, pragma_foreign_key_list(t.name, t.schema) as k
-		where t.schema = %s collate nocase and k."table" = %s collate nocase and t.name <> %[2]s collate nocase
-		and k.on_delete not in ('NO ACTION', 'RESTRICT')`, sql.SQLite.QuoteString(schema), sql.SQLite.QuoteString(table)))
+func (c *conn) Locate(ctx context.Context, name relational.Name) (schema string, exists bool, err error) {
+	schema = cmp.Or(name.Schema, "main")
+	if c.db == nil && missing(c.path) {
+		return schema, false, nil
+	}
+	if err := c.openToWrite(ctx); err != nil {
+		return "", false, err
+	}
+	found, err := c.Lookup(ctx, fmt.Sprintf("select 1 from %s.sqlite_master where type in ('table', 'view') and name = %s collate nocase",
+		sql.SQLite.QuoteName(schema), sql.SQLite.QuoteString(name.Table)))
+	return schema, len(found) > 0, err
+}
+
+func (c *conn) Clear(ctx context.Context, old relational.Superseded) error {
+	found, err := c.Lookup(ctx, fmt.Sprintf(`select t.name from pragma_table_list as t, pragma_foreign_key_list(t.name, t.schema) as k
+		where t.schema = %s collate nocase and k."table" = %s collate nocase and (%t or t.name <> %[2]s collate nocase)
+		and k.on_delete not in ('NO ACTION', 'RESTRICT')`,
+		sql.SQLite.QuoteString(cmp.Or(old.Table.Schema, "main")), sql.SQLite.QuoteString(old.Table.Table), old.Condition != ""))
+	if err != nil {
+		return err
+	}
 	if len(found) > 0 {
 		return relational.CascadeError(found[0][0])
 	}
+	_, err = c.Exec(ctx, old.Delete(old.Table.Quote(sql.SQLite)))
 	return err
 }

@@ -1,0 +1,154 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/relational"
+)
+
+// grace is how long a server has to answer a cancel request, a greeting or a goodbye.
+const grace = 2 * time.Second
+
+// resetSession is DISCARD ALL, but for the cached plans, which change no result.
+const resetSession = `close all; reset session authorization; reset role; reset all; deallocate all; unlisten *;
+	select pg_catalog.pg_advisory_unlock_all(); discard temp; discard sequences`
+
+// deathWatch has the server notice that our process or host has died, and free its locks.
+var deathWatch = [][2]string{
+	{"client_connection_check_interval", "1000"},
+	{"tcp_keepalives_idle", "60"}, {"tcp_keepalives_interval", "10"}, {"tcp_keepalives_count", "6"},
+}
+
+// server is a named connection, ready to open sessions.
+type server struct {
+	name   string
+	config func() (*pgx.ConnConfig, error)
+	idle   *datasource.Idle
+	key    string
+}
+
+func findServer(env *datasource.Env, keys relational.ServerKeys) (server, error) {
+	connection, err := keys.Connection(env, system)
+	return server{
+		name: connection.Name, idle: env.Idle, key: keys.IdleKey(env, connection, system),
+		// It reads files, which a kept connection does without.
+		config: sync.OnceValues(func() (*pgx.ConnConfig, error) { return Config(connection, keys.Options, env.Dir, env.Zone) }),
+	}, err
+}
+
+// link is a logged-in connection, which may serve one session after another.
+type link struct {
+	pg *pgconn.PgConn
+	// greeting starts each session.
+	greeting string
+	// atLogin is what reported returned then.
+	atLogin map[string]string
+	// cutName is the server's notice that it shortened a name in the current statement.
+	cutName *pgconn.Notice
+}
+
+func (s server) connect(ctx context.Context) (*session, error) {
+	for {
+		l, kept := s.idle.Take(s.key).(*link)
+		if !kept {
+			var err error
+			if l, err = s.dial(ctx); err != nil {
+				return nil, err
+			}
+		}
+		// An older server, or one on Windows, refuses the greeting. Any other
+		// fault of a new connection shows in the statement that follows.
+		if kept && l.briefly(l.greeting) != nil && l.pg.IsClosed() {
+			_ = l.Close()
+			continue
+		} else if !kept && l.pg.Exec(ctx, l.greeting).Close() != nil {
+			l.greeting = ";"
+		}
+		return &session{link: l, server: s, types: map[typeRef]*pgType{}}, nil
+	}
+}
+
+func (s server) dial(ctx context.Context) (*link, error) {
+	parsed, err := s.config()
+	if err != nil {
+		return nil, err
+	}
+	l, config := &link{greeting: ";"}, parsed.Config.Copy()
+	for _, setting := range deathWatch {
+		if _, given := config.RuntimeParams[setting[0]]; !given {
+			l.greeting += "set " + setting[0] + " = " + setting[1] + ";"
+		}
+	}
+	config.DialFunc = dialBulk(config.DialFunc)
+	config.BuildContextWatcherHandler = func(pg *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: pg, DeadlineDelay: grace}
+	}
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		if notice.Code == codeNameTooLong {
+			l.cutName = notice
+		}
+	}
+	if l.pg, err = pgconn.ConnectConfig(ctx, config); err == nil {
+		l.atLogin = l.reported()
+		return l, nil
+	}
+	// The error joins those of every address tried. An answer says more than a silence.
+	if _, answered := errors.AsType[*pgconn.PgError](err); !answered && ctx.Err() == nil && relational.NetworkFault(err) {
+		err = fmt.Errorf("%w: %w", relational.ErrUnreachable, err)
+	}
+	return nil, fmt.Errorf("connection %q: %w", s.name, err)
+}
+
+// reported returns the settings that a pooler applies with SET, so that a reset loses them.
+func (l *link) reported() map[string]string {
+	values := map[string]string{}
+	for _, name := range []string{"TimeZone", "DateStyle", "client_encoding", "standard_conforming_strings", "application_name", "search_path"} {
+		values[name] = l.pg.ParameterStatus(name)
+	}
+	return values
+}
+
+// briefly runs statements that take no time, unless a firewall has dropped the connection.
+func (l *link) briefly(statements string) error {
+	_ = l.pg.Conn().SetDeadline(time.Now().Add(grace)) // A broken socket fails the statements too.
+	defer func() { _ = l.pg.Conn().SetDeadline(time.Time{}) }()
+	return l.pg.Exec(context.Background(), statements).Close()
+}
+
+// Close hangs up. By then every result is in, so a connection that cannot say goodbye is no error.
+func (l *link) Close() error {
+	_ = l.pg.Conn().SetDeadline(time.Now().Add(grace))
+	_ = l.pg.Close(context.Background())
+	// The driver abandons a statement in the background, and its cancel request has to get out.
+	select {
+	case <-l.pg.CleanupDone():
+	case <-time.After(grace):
+	}
+	return nil
+}
+
+// Close discards an open transaction, and keeps the connection if it can be made as good as new.
+func (s *session) Close() error {
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	reset := resetSession
+	if s.pg.TxStatus() != 'I' {
+		reset = "rollback; " + reset
+	}
+	if s.server.idle == nil || s.spoilt || s.briefly(reset) != nil || !maps.Equal(s.reported(), s.atLogin) {
+		return s.link.Close()
+	}
+	return s.server.idle.Put(s.server.key, s.link)
+}
