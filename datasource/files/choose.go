@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,15 +17,10 @@ import (
 	"github.com/etl-run/etl/internal/keys"
 )
 
-// Choose lists the files that the keys name, each once, and reports them to
-// env. Extensions are as in Reader. Finding none is an error without AllowNoFiles.
-func (k *SourceKeys) Choose(env *datasource.Env, extensions []string) ([]File, error) {
-	if err := k.Validate(""); err != nil {
-		return nil, err
-	}
-	c := &chooser{env: env, extensions: extensions, seen: map[string]bool{}, realFolders: map[string]string{}}
+// search gives c the files that the keys name now.
+func (k *SourceKeys) search(c *chooser) error {
 	if k.FilePath != "" && (len(k.FilePaths) > 0 || k.FileDir != "") {
-		env.Log.Warn("filePath is ignored, since filePaths or fileDir is set")
+		c.env.Log.Warn("filePath is ignored, since filePaths or fileDir is set")
 	}
 	var missing error // of the paths that are no pattern
 	for _, find := range k.finders(c) {
@@ -35,34 +31,35 @@ func (k *SourceKeys) Choose(env *datasource.Env, extensions []string) ([]File, e
 				missing = err
 			}
 		case err != nil:
-			return nil, err
+			return err
 		}
 	}
 	if missing != nil && len(c.files) > 0 {
-		return nil, missing
+		return missing
 	}
 	if len(c.foreign) > 0 {
-		env.Log.Warn("files with another extension are not read; a pattern such as folder/* takes them too",
-			"count", len(c.foreign), "first", displayName(env.Dir, c.foreign[0]))
+		c.env.Log.Warn("files with another extension are not read; a pattern such as folder/* takes them too",
+			"count", len(c.foreign), "first", displayName(c.env.Dir, c.foreign[0]))
 	}
-	paths := make([]string, len(c.files))
-	for i, file := range c.files {
-		paths[i] = file.Path
+	return nil
+}
+
+// paths returns nil where FileDir chooses the files.
+func (k *SourceKeys) paths() []keys.Path {
+	switch {
+	case len(k.FilePaths) > 0:
+		return k.FilePaths
+	case k.FileDir != "":
+		return nil
 	}
-	if env.FilesRead != nil {
-		env.FilesRead(paths)
-	}
-	return c.files, nil
+	return []keys.Path{k.FilePath}
 }
 
 func (k *SourceKeys) finders(c *chooser) []func() error {
-	paths := k.FilePaths
-	if len(paths) == 0 && k.FileDir != "" {
+	paths := k.paths()
+	if paths == nil {
 		pattern, _ := k.namePattern() // validated
 		return []func() error{func() error { return c.addMatching(c.env.Resolve(k.FileDir), pattern) }}
-	}
-	if len(paths) == 0 {
-		paths = []keys.Path{k.FilePath}
 	}
 	finders := make([]func() error, len(paths))
 	for i, path := range paths {
@@ -87,6 +84,7 @@ type noFilesError struct {
 func (e *noFilesError) Error() string { return e.message }
 
 type chooser struct {
+	ctx         context.Context
 	env         *datasource.Env
 	extensions  []string
 	files       []File
@@ -94,9 +92,54 @@ type chooser struct {
 	foreign     []string
 	seen        map[string]bool
 	realFolders map[string]string
+	entered     map[string]bool
+}
+
+func newChooser(ctx context.Context, env *datasource.Env, extensions []string) *chooser {
+	return &chooser{ctx: ctx, env: env, extensions: extensions, seen: map[string]bool{}, realFolders: map[string]string{}, entered: map[string]bool{}}
+}
+
+// enter precedes every look into a folder, so that no half of a write is seen.
+func (c *chooser) enter(folder string) error {
+	if c.entered[folder] {
+		return nil
+	}
+	c.entered[folder] = true
+	if actual, err := followLinks(folder); err == nil {
+		folder = actual
+	}
+	return awaitPartitions(c.ctx, folder, c.env.Log)
+}
+
+func (c *chooser) list(folder string) ([]fs.DirEntry, error) {
+	if err := c.enter(folder); err != nil {
+		return nil, err
+	}
+	return os.ReadDir(folder)
+}
+
+// globFS is the files below root, for a pattern to search.
+type globFS struct {
+	fs.FS
+	root    string
+	chooser *chooser
+}
+
+func (g globFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	return g.chooser.list(filepath.Join(g.root, name))
+}
+
+func (g globFS) Stat(name string) (fs.FileInfo, error) {
+	if err := g.chooser.enter(filepath.Join(g.root, filepath.Dir(name))); err != nil {
+		return nil, err
+	}
+	return fs.Stat(g.FS, name)
 }
 
 func (c *chooser) addPath(path string) error {
+	if err := c.enter(filepath.Dir(path)); err != nil {
+		return err
+	}
 	info, err := statIfExists(path)
 	switch {
 	case err != nil:
@@ -123,7 +166,7 @@ func (c *chooser) addGlob(path string) error {
 	if !strings.ContainsAny(pattern, "*?[{") {
 		return &noFilesError{message: fmt.Sprintf("the file %s does not exist", path), literal: true}
 	}
-	matches, err := doublestar.Glob(os.DirFS(root), pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden())
+	matches, err := doublestar.Glob(globFS{os.DirFS(root), root, c}, pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden())
 	if err != nil {
 		return fmt.Errorf("looking for %s: %w", path, err)
 	}
@@ -143,7 +186,7 @@ func (c *chooser) addGlob(path string) error {
 }
 
 func (c *chooser) addMatching(folder string, pattern *regexp.Regexp) error {
-	entries, err := os.ReadDir(folder)
+	entries, err := c.list(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &noFilesError{message: fmt.Sprintf("the folder %s does not exist", folder)}
 	} else if err != nil {
@@ -178,7 +221,7 @@ func (c *chooser) addMatch(root, path string) error {
 }
 
 func (c *chooser) addFolder(root, folder string) error {
-	entries, err := os.ReadDir(folder)
+	entries, err := c.list(folder)
 	if err != nil {
 		return err
 	}
@@ -229,7 +272,7 @@ func (c *chooser) addFile(root, path string, info fs.FileInfo) (err error) {
 		return nil
 	}
 	c.seen[identity] = true
-	file := File{Path: path, Name: displayName(c.env.Dir, path), Size: info.Size()}
+	file := File{Path: path, Name: displayName(c.env.Dir, path), Size: info.Size(), root: root}
 	for name := range strings.SplitSeq(below(root, folder), string(filepath.Separator)) {
 		if value, ok := parseFolder(name); ok {
 			file.partition = append(file.partition, value)
@@ -249,6 +292,6 @@ func hidden(name string) bool { return strings.HasPrefix(name, ".") || bookkeepi
 // bookkeeping recognises what this program, Spark and Excel leave beside the data.
 func bookkeeping(name string) bool {
 	return slices.Contains([]string{"_SUCCESS", "_temporary", "_metadata", "_common_metadata", "_spark_metadata"}, name) ||
-		slices.ContainsFunc([]string{stagePrefix, lockPrefix, "_started_", "_committed_", "~$"},
+		slices.ContainsFunc([]string{hiddenPrefix, "_started_", "_committed_", "~$"},
 			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

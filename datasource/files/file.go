@@ -15,7 +15,8 @@ type File struct {
 	Path, Name string
 	// Size is in bytes on disk, so before decompression.
 	Size int64
-	// partition is the key=value folders between the folder that was asked for and the file.
+	// partition is the key=value folders between root, the folder that was asked for, and the file.
+	root      string
 	partition []partitionValue
 	// compression is set where Path does not tell it, being what a link leads to.
 	compression *codec

@@ -108,10 +108,10 @@ type tree map[string]string
 
 type project struct {
 	*conformance.Harness
-	t *testing.T
+	t testing.TB
 }
 
-func newProject(t *testing.T, content tree) *project {
+func newProject(t testing.TB, content tree) *project {
 	p := &project{t: t, Harness: conformance.Subject{
 		Connector: &datasource.Connector{
 			NewSource: func() datasource.Source { return &barSource{} },

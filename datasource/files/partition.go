@@ -53,14 +53,14 @@ func (s *sink) writePartitions(ctx context.Context, stage *stage, in rows.Stream
 		}
 		total += count
 	}
-	if err := stage.lock(ctx, "partitions", s.env.Log); err != nil {
+	if err := stage.takeTurn(ctx); err != nil {
 		return 0, err
 	}
 	obsolete, err := s.superseded(stage.staged)
 	if err != nil {
 		return 0, err
 	}
-	return total, stage.publish(ctx, obsolete)
+	return total, s.publish(ctx, stage, obsolete, total)
 }
 
 // splitColumns returns the positions of the partition columns and of the others.

@@ -72,7 +72,7 @@ func (k *SourceKeys) Validate(datasource.WriteMode) error {
 // Read chooses the files and returns their rows, united by column name, as a
 // rows.Rescanner. With AllowNoFiles, and no file or only empty ones, the schema is empty.
 func (k *SourceKeys) Read(ctx context.Context, env *datasource.Env, format Reader) (rows.Stream, error) {
-	chosen, err := k.Choose(env, format.Extensions)
+	chosen, err := k.Choose(ctx, env, format.Extensions)
 	if err != nil {
 		return nil, err
 	}

@@ -1,54 +1,52 @@
 package files
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
+	"strconv"
+	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/etl-run/etl/internal/rows"
 )
 
 const (
-	stagePrefix = ".etl-staging-"
-	lockPrefix  = ".etl-lock-"
-
 	// A file is synced this often while it grows, which leaves little for the last sync to wait for.
 	syncInterval = 100 * time.Millisecond
 	// File systems commit concurrent syncs together.
 	concurrentSyncs = 32
+	// A stage is started again this often when its folder vanishes.
+	maxStarts = 100
 )
 
 // stage is a hidden folder inside the target's, where files wait to be published.
 type stage struct {
-	target, dir string
-	staged      []string // relative to both
-	owner       *flock.Flock
-	turn        *flock.Flock // among the writers of one target
-	syncs       errgroup.Group
-	journal     journal
+	target place
+	log    *slog.Logger
+	dir    string
+	// staged are the names to be, relative to the target's folder. In dir the files are numbered.
+	staged []string
+	made   []string // folders for the target, parents first
+	syncs  errgroup.Group
+	// disown releases the stage's own lock, and passTurn the target's.
+	disown, passTurn func()
 }
 
-func newStage(target string) (*stage, error) {
-	s := &stage{target: target}
+func newStage(ctx context.Context, target place, log *slog.Logger) (*stage, error) {
+	s := &stage{target: target, log: log}
 	s.syncs.SetLimit(concurrentSyncs)
-	err := s.journal.mkdirAll(target)
-	if err == nil {
-		sweep(target)
-		s.dir, err = os.MkdirTemp(target, stagePrefix)
-	}
-	if err == nil {
-		s.owner = ownerLock(s.dir)
-		err = s.owner.Lock()
+	err := s.start(ctx)
+	// A writer that fails removes the folders that it made, unless they hold something by then.
+	for tries := 1; errors.Is(err, fs.ErrNotExist) && tries < maxStarts; tries++ {
+		err = s.start(ctx)
 	}
 	if err != nil {
 		s.close()
@@ -57,84 +55,89 @@ func newStage(target string) (*stage, error) {
 	return s, nil
 }
 
-func ownerLock(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "owner")) }
-
-// sweep removes the stages of processes that were killed. A young one may not have its lock yet.
-func sweep(target string) {
-	entries, _ := os.ReadDir(target)
-	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), stagePrefix) {
-			continue
-		}
-		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < time.Minute {
-			continue
-		}
-		dir := filepath.Join(target, entry.Name())
-		owner := ownerLock(dir)
-		if abandoned, _ := owner.TryLock(); abandoned {
-			_ = owner.Unlock()
-			_ = os.RemoveAll(dir)
-		}
+// start locks the stage before it exists, so one without a locked lock is abandoned.
+func (s *stage) start(ctx context.Context) (err error) {
+	if err := s.makeFolder(s.target.folder); err != nil {
+		return err
 	}
+	sweep(s.target.folder, s.log)
+	own := place{s.target.folder, "staging-" + rand.Text()}
+	if s.disown, err = own.lock(ctx, s.log); err != nil {
+		return err
+	}
+	s.dir = own.path(scratchSuffix)
+	return os.Mkdir(s.dir, 0o700)
+}
+
+func (s *stage) makeFolder(path string) error {
+	if info, err := statIfExists(path); info != nil || err != nil {
+		return err
+	}
+	if err := s.makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o777); err == nil {
+		s.made = append(s.made, path)
+	} else if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
 }
 
 // close removes every trace but what was published. It cannot fail the write: what stays is hidden, and swept later.
 func (s *stage) close() {
 	_ = s.syncs.Wait()
-	if s.turn != nil {
-		_ = os.Remove(s.turn.Path())
-		_ = s.turn.Unlock()
+	if s.passTurn != nil {
+		s.passTurn()
 	}
-	if s.owner != nil {
-		_ = s.owner.Unlock()
-	}
-	if s.dir != "" {
+	if s.disown != nil {
+		atCrashPoint()
 		_ = os.RemoveAll(s.dir)
+		s.disown()
 	}
-	s.journal.removeFolders()
+	for _, folder := range slices.Backward(s.made) {
+		_ = syscall.Rmdir(folder) // fails unless it is empty
+	}
 }
 
-// lock waits for the other writers of name, and keeps them waiting until close.
-func (s *stage) lock(ctx context.Context, name string, log *slog.Logger) error {
-	// Cutting a long name only makes more writers take turns.
-	path := filepath.Join(s.target, fmt.Sprintf("%s%.50s", lockPrefix, name))
-	waiting := time.AfterFunc(time.Second, func() { log.Info("waiting for another run that writes the same file", "lock", path) })
-	defer waiting.Stop()
-	for s.turn == nil {
-		turn := flock.New(path, flock.SetPermissions(0o666))
-		if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-			return cmp.Or(context.Cause(ctx), err)
-		}
-		// The last holder removes the file, so this may be a lock on one that is gone.
-		held, err := turn.Stat()
-		if current, _ := os.Stat(path); err == nil && os.SameFile(held, current) {
-			s.turn = turn
-		} else if err := errors.Join(err, turn.Unlock()); err != nil {
-			return err
-		}
+// takeTurn waits for the target's other writers, and keeps them waiting until close.
+func (s *stage) takeTurn(ctx context.Context) (err error) {
+	if s.passTurn == nil {
+		s.passTurn, err = s.target.lock(ctx, s.log)
 	}
-	return nil
+	return err
 }
 
-func (s *stage) stagedPath(name string) string { return filepath.Join(s.dir, "new", name) }
+func stagedPath(dir string, number int) string { return filepath.Join(dir, strconv.Itoa(number)) }
 
 // write stages the file that will be name, relative to the target's folder.
 func (s *stage) write(ctx context.Context, name string, out Output, in rows.Stream, write WriteFunc) (int64, error) {
-	out.Path = s.stagedPath(name)
-	if err := os.MkdirAll(filepath.Dir(out.Path), 0o777); err != nil {
+	if err := s.tryPartition(filepath.Dir(name)); err != nil {
 		return 0, err
 	}
-	file, err := os.OpenFile(out.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return 0, fmt.Errorf("two partitions would both be %s, as this file system ignores letter case; make their values equal, or more different", filepath.Dir(name))
-	} else if err != nil {
+	out.Path = stagedPath(s.dir, len(s.staged))
+	file, err := os.Create(out.Path)
+	if err != nil {
 		return 0, err
 	}
 	written := make(chan struct{})
 	defer close(written)
 	s.syncs.Go(func() error { return errors.Join(keepSynced(file, written), file.Close()) })
 	s.staged = append(s.staged, name)
+	atCrashPoint()
 	return write(ctx, out, in)
+}
+
+// tryPartition makes folder inside the stage, since only the file system knows which names it takes and tells apart.
+func (s *stage) tryPartition(folder string) error {
+	if folder == "." {
+		return nil
+	}
+	trial := filepath.Join(s.dir, folder)
+	if _, err := os.Stat(trial); err == nil {
+		return errors.New("another partition has the same folder, as this file system ignores letter case; make their values equal, or more different")
+	}
+	return os.MkdirAll(trial, 0o777)
 }
 
 func keepSynced(file *os.File, written <-chan struct{}) error {

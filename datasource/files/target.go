@@ -89,6 +89,14 @@ type sink struct {
 	compression string // a suffix such as ".gz"
 	partitionBy []string
 	appends     bool
+	receipt     *datasource.Receipt
+}
+
+func (s *sink) place() place {
+	if len(s.partitionBy) > 0 {
+		return place{s.path, partitionsLabel}
+	}
+	return filePlace(s.path)
 }
 
 func (s *sink) Declared() rows.Schema { return nil }
@@ -99,50 +107,70 @@ func (s *sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
 	if len(in.Schema()) == 0 {
 		return 0, fmt.Errorf("writing %s: the step's result has no columns", s.name)
 	}
-	write, folder := s.writeFile, filepath.Dir(s.path)
-	if len(s.partitionBy) > 0 {
-		write, folder = s.writePartitions, s.path
-	}
-	stage, err := newStage(folder)
-	if err != nil {
-		return 0, fmt.Errorf("writing %s: %w", s.name, err)
-	}
-	defer stage.close()
-	count, err := write(ctx, stage, in)
+	count, err := s.write(ctx, in)
 	if err != nil {
 		return 0, fmt.Errorf("writing %s: %w", s.name, err)
 	}
 	return count, nil
 }
 
-func (s *sink) writeFile(ctx context.Context, stage *stage, in rows.Stream) (int64, error) {
-	name := filepath.Base(s.path)
-	out := Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
-	if s.appends || s.format.KeepsOld {
-		// From here on the old file must stay as it is, or its new rows would be lost.
-		if err := stage.lock(ctx, name, s.env.Log); err != nil {
-			return 0, err
-		}
-		var err error
-		if out.Old, in, err = s.matchOld(ctx, in); err != nil {
-			return 0, err
-		}
+func (s *sink) write(ctx context.Context, in rows.Stream) (int64, error) {
+	// The target may lie inside another's partition.
+	if err := awaitPartitions(ctx, s.place().folder, s.env.Log); err != nil {
+		return 0, err
 	}
-	count, err := stage.write(ctx, name, out, in, s.format.Write)
+	stage, err := newStage(ctx, s.place(), s.env.Log)
 	if err != nil {
 		return 0, err
 	}
-	if err := stage.lock(ctx, name, s.env.Log); err != nil {
+	defer stage.close()
+	if len(s.partitionBy) > 0 {
+		return s.writePartitions(ctx, stage, in)
+	}
+	return s.writeFile(ctx, stage, in)
+}
+
+func (s *sink) writeFile(ctx context.Context, stage *stage, in rows.Stream) (count int64, err error) {
+	out := Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
+	keepsOld := s.appends || s.format.KeepsOld
+	var old fs.FileInfo
+	if keepsOld {
+		// From here on the old file must stay as it is, or its new rows would be lost.
+		if err := stage.takeTurn(ctx); err != nil {
+			return 0, err
+		}
+		if old, err = statIfExists(s.path); err != nil {
+			return 0, err
+		}
+		if out.Old, in, err = s.matchOld(ctx, old, in); err != nil {
+			return 0, err
+		}
+	}
+	if count, err = stage.write(ctx, filepath.Base(s.path), out, in, s.format.Write); err != nil {
 		return 0, err
 	}
-	return count, stage.publish(ctx, nil)
+	if err := stage.takeTurn(ctx); err != nil {
+		return 0, err
+	}
+	if keepsOld && !isStill(s.path, old) {
+		return 0, errors.New("another program changed or moved the file meanwhile, which this write would undo; run it again")
+	}
+	return count, s.publish(ctx, stage, nil, count)
+}
+
+// isStill reports whether path has the file that it had, or still none.
+func isStill(path string, old fs.FileInfo) bool {
+	now, _ := os.Stat(path)
+	if now == nil || old == nil {
+		return now == old
+	}
+	return os.SameFile(now, old) && now.Size() == old.Size() && now.ModTime().Equal(old.ModTime())
 }
 
 // matchOld returns the file to append to, if there is one, and in with its columns in that file's order.
-func (s *sink) matchOld(ctx context.Context, in rows.Stream) (*File, rows.Stream, error) {
-	info, err := statIfExists(s.path)
+func (s *sink) matchOld(ctx context.Context, info fs.FileInfo, in rows.Stream) (*File, rows.Stream, error) {
 	if info == nil || info.Size() == 0 {
-		return nil, in, err
+		return nil, in, nil
 	}
 	old := &File{Path: s.path, Name: s.name, Size: info.Size(), compression: codecOf(s.compression)}
 	if s.format.Columns == nil {

@@ -96,13 +96,6 @@ func TestFailureLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestStageOfKilledRunIsSwept(t *testing.T) {
-	p := newProject(t, tree{".etl-staging-1/new/t.bar": "half"})
-	p.must(os.Chtimes(p.path(".etl-staging-1"), time.Time{}, time.Now().Add(-time.Hour)))
-	p.must(p.write(overwrite, "n\n1", "filePath=t.bar"))
-	p.expect(tree{"t.bar": "n\n1\n"})
-}
-
 func TestPartitions(t *testing.T) {
 	p := newProject(t, tree{"p/k=kept/data.bar": "n\n0\n", "p/k=a/part-1.bar": "n\nold\n"})
 	settings := []string{"filePath=p", "partitionBy=k"}
@@ -136,7 +129,7 @@ func TestPartitionsKeepRowOrderAcrossBatches(t *testing.T) {
 	p.expectRead("n|k\n"+want[0].String()+want[1].String()+want[2].String(), "filePath=p.gz/*/data.bar.gz")
 }
 
-func TestFailedPublishingIsRolledBack(t *testing.T) {
+func TestObstacleIsFoundBeforePublishing(t *testing.T) {
 	p := newProject(t, tree{"p/k=a/data.bar": "n\nold\n", "p/k=a/more.bar": "n\nold\n"})
 	p.must(os.Symlink("nowhere/at/all", p.path("p/k=c")))
 	before := p.content()

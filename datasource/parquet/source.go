@@ -15,7 +15,7 @@ import (
 type source struct{ files.SourceKeys }
 
 func (s *source) Open(ctx context.Context, env *datasource.Env, _ datasource.Read) (rows.Stream, error) {
-	chosen, err := s.Choose(env, []string{extension, ".parq", ".pq"})
+	chosen, err := s.Choose(ctx, env, []string{extension, ".parq", ".pq"})
 	if err != nil {
 		return nil, err
 	}

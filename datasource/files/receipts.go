@@ -1,0 +1,50 @@
+package files
+
+import (
+	"context"
+	"time"
+
+	"github.com/etl-run/etl/datasource"
+)
+
+var _ datasource.ReceiptKeeper = (*sink)(nil)
+
+// Receipts implements datasource.ReceiptKeeper.
+func (s *sink) Receipts(ctx context.Context, like datasource.Receipt) ([]datasource.Receipt, error) {
+	if err := s.place().awaitWhole(ctx, s.env.Log); err != nil {
+		return nil, err
+	}
+	found, _, err := s.place().manifest().find(like)
+	return found, err
+}
+
+// Issue implements datasource.ReceiptKeeper.
+func (s *sink) Issue(receipt datasource.Receipt) { s.receipt = &receipt }
+
+// Forget implements datasource.ReceiptKeeper.
+func (s *sink) Forget(ctx context.Context, series string, from, to time.Time) (int64, error) {
+	p := s.place()
+	if err := p.awaitWhole(ctx, s.env.Log); err != nil {
+		return 0, err
+	}
+	if info, err := statIfExists(string(p.manifest())); info == nil {
+		return 0, err
+	}
+	unlock, err := p.lock(ctx, s.env.Log)
+	if err != nil {
+		return 0, err
+	}
+	defer unlock()
+	start, end := instant(from), instant(to)
+	return p.manifest().remove(p.path(scratchSuffix), func(e entry) bool {
+		return string(e.series) == series && (from.IsZero() || e.overlaps(start, end))
+	})
+}
+
+// publish ends a write of count rows.
+func (s *sink) publish(ctx context.Context, stage *stage, obsolete []string, count int64) error {
+	if s.receipt != nil {
+		s.receipt.Rows = count
+	}
+	return stage.publish(ctx, obsolete, s.receipt)
+}
