@@ -14,8 +14,8 @@ import (
 // committed by the time that it is noticed.
 func (r Request) Check() error {
 	var problems []error
-	vars, varsKnown := r.variables(newRunID()), true
-	for _, step := range r.Job.Steps {
+	vars, varsKnown := r.variables(NewRunID()), true
+	for _, step := range r.Steps() {
 		problems = append(problems, r.checkWindow(step))
 		if varsKnown && step.LoopOver == "" {
 			problems = append(problems, checkVariables(step, vars))
@@ -36,17 +36,16 @@ func checkVariables(step *parser.Step, vars *variables.Set) error {
 }
 
 func (r Request) checkWindow(step *parser.Step) error {
+	windowed := !r.Slot.Window.IsZero()
+	namedByData := slices.ContainsFunc(targetVariables(step), func(name string) bool {
+		_, known := r.variables("").Lookup(name)
+		return !known
+	})
 	switch {
-	case r.Window.IsZero() && step.Mode == datasource.Replace:
+	case !windowed && step.Mode == datasource.Replace:
 		return parser.Diagnostic{Pos: step.Pos, Message: "writeMode=replace replaces the rows of a window, and this run has none; pass --from and --to, or give the job a period"}
-	case !r.Window.IsZero() && r.Job.ExplicitOverwrite && step.Mode == datasource.Overwrite && !step.ModeStated && !pathFollowsWindow(step.Target):
-		return parser.Diagnostic{Pos: step.Target.Pos, Message: "every window would overwrite this one path; put ${DATA_RANGE_START} or ${YEAR}-${MONTH}-${DAY} in it, set partitionBy, or state writeMode=overwrite or append"}
+	case (windowed || r.Slot.Marks != nil) && r.Job.ExplicitOverwrite && !step.ModeStated && IsOrdered(r.Job, step) && !namedByData:
+		return parser.Diagnostic{Pos: step.Target.Pos, Message: "windows would overwrite each other at this path; put ${DATA_RANGE_START} or ${YEAR}-${MONTH}-${DAY} in it, set partitionBy, or state writeMode=overwrite or append"}
 	}
 	return nil
-}
-
-func pathFollowsWindow(target parser.Endpoint) bool {
-	return slices.ContainsFunc(target.Settings, func(setting parser.KeySetting) bool {
-		return setting.Key.Name == "partitionBy" || setting.Key.Path && slices.ContainsFunc(variables.Names(setting.Value), variables.IsWindow)
-	})
 }

@@ -18,11 +18,6 @@ func newSource(step *parser.Step, vars *variables.Set) (datasource.Source, error
 		return nil, err
 	}
 	declared := keys.Of(source)
-	if key, ok := keys.Find(declared, "allowNoFiles"); ok && step.SkipFollowingWhenEmpty {
-		if err := key.Set(source, "true"); err != nil {
-			return nil, err
-		}
-	}
 	for _, name := range splitVariables {
 		value, defined := vars.Lookup(name)
 		if key, ok := keys.Find(declared, name); ok && defined && value != "null" {
@@ -39,9 +34,8 @@ func newTarget(step *parser.Step, vars *variables.Set) (datasource.Target, error
 	return target, fill(target, step.Target, step.Mode, vars)
 }
 
-// fill sets the keys of config, a new source or target, for one run.
-func fill(config any, endpoint parser.Endpoint, mode datasource.WriteMode, vars *variables.Set) error {
-	keys.SetDefaults(config)
+// expandKeys returns a fresh copy of the keys that have an effect, with the variables written in.
+func expandKeys(endpoint parser.Endpoint, vars *variables.Set) (expanded []parser.KeySetting, err error) {
 	for _, setting := range endpoint.Settings {
 		if setting.Key.Inert {
 			continue
@@ -50,11 +44,23 @@ func fill(config any, endpoint parser.Endpoint, mode datasource.WriteMode, vars 
 		if setting.Key.Path {
 			expand = vars.Path
 		}
-		value, err := expand(setting.Value, setting.Pos)
-		if err != nil {
-			return err
+		if setting.Value, err = expand(setting.Value, setting.Pos); err != nil {
+			return nil, err
 		}
-		if err := setting.Key.Set(config, value); err != nil {
+		expanded = append(expanded, setting)
+	}
+	return expanded, nil
+}
+
+// fill sets the keys of config, a new source or target, for one run.
+func fill(config any, endpoint parser.Endpoint, mode datasource.WriteMode, vars *variables.Set) error {
+	settings, err := expandKeys(endpoint, vars)
+	if err != nil {
+		return err
+	}
+	keys.SetDefaults(config)
+	for _, setting := range settings {
+		if err := setting.Key.Set(config, setting.Value); err != nil {
 			return parser.Diagnostic{Pos: setting.Pos, Message: setting.Key.Name + ": " + err.Error()}
 		}
 	}

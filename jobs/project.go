@@ -8,17 +8,22 @@ import (
 	"strconv"
 
 	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/jobs/runlog"
 )
 
 // Project is a project folder with its settings.
 type Project struct {
 	Dir    string
 	Config *config.Config
+	RunLog runlog.Location
 
 	memoryLimit string
 	threads     int
 	tempDir     string
+	diffLimit   int
 }
+
+const diffLimitKey = "etl.default.incrementalDiff.limit"
 
 var sizePattern = regexp.MustCompile(`(?i)^\d+(\.\d+)? ?[KMGT]i?B$`)
 
@@ -33,20 +38,20 @@ func OpenProject(jobFile string, overrides, environ []string) (*Project, error) 
 		return nil, err
 	}
 	memoryLimit, _, limitErr := settings.Get("etl.memoryLimit")
-	threads, _, threadsErr := settings.Get("etl.threads")
 	tempDir, _, tempErr := settings.Get("etl.tempDir")
-	if err := errors.Join(limitErr, threadsErr, tempErr); err != nil {
+	threads, threadsErr := count(settings, "etl.threads", 0)
+	diffLimit, diffErr := count(settings, diffLimitKey, 5_000_000)
+	runLogURL, urlErr := settings.RunLogURL()
+	if err := errors.Join(limitErr, tempErr, threadsErr, diffErr, urlErr); err != nil {
 		return nil, err
 	}
 
-	p := &Project{Dir: dir, Config: settings, memoryLimit: memoryLimit.Reveal(), tempDir: tempDir.Reveal()}
-	if memoryLimit.IsSet() && !sizePattern.MatchString(p.memoryLimit) {
-		return nil, fmt.Errorf("etl.memoryLimit is %q, and has to be a size such as 500MB or 4GB", p.memoryLimit)
+	p := &Project{
+		Dir: dir, Config: settings, RunLog: runlog.Location{Dir: settings.StateDir(), URL: runLogURL},
+		memoryLimit: memoryLimit.Reveal(), tempDir: tempDir.Reveal(), threads: threads, diffLimit: diffLimit,
 	}
-	if threads.IsSet() {
-		if p.threads, err = strconv.Atoi(threads.Reveal()); err != nil || p.threads < 1 {
-			return nil, fmt.Errorf("etl.threads is %q, and has to be a whole number of 1 or more", threads.Reveal())
-		}
+	if memoryLimit.IsSet() && !sizePattern.MatchString(p.memoryLimit) {
+		return nil, errors.New("etl.memoryLimit has to be a size such as 500MB or 4GB")
 	}
 	switch {
 	case p.tempDir == "":
@@ -56,4 +61,16 @@ func OpenProject(jobFile string, overrides, environ []string) (*Project, error) 
 		p.tempDir = filepath.Join(dir, p.tempDir)
 	}
 	return p, nil
+}
+
+func count(settings *config.Config, key string, fallback int) (int, error) {
+	value, _, err := settings.Get(key)
+	if err != nil || !value.IsSet() {
+		return fallback, err
+	}
+	n, err := strconv.Atoi(value.Reveal())
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%s has to be a whole number of 1 or more", key)
+	}
+	return n, nil
 }

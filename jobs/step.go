@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/internal/rows"
@@ -21,22 +23,21 @@ type stepRun struct {
 	parent *run
 	record *runlog.Step
 	env    *datasource.Env
+	// keeper and place are set where the write commits a receipt.
+	keeper datasource.ReceiptKeeper
+	place  place
 }
 
 func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
-	return &stepRun{Step: step, parent: r, record: record, env: &datasource.Env{
-		Dir:        r.Project.Dir,
-		Scratch:    r.workspace.scratch,
-		Zone:       r.Job.Zone,
-		Window:     r.Window,
-		Connection: r.Project.Config.Connection,
-		Engine:     r.workspace.localEngine,
-		Log:        r.log.With("step", step.ID),
-		Meter:      &rows.Meter{},
-		FilesRead:  func(paths []string) { r.record.Files = append(r.record.Files, paths...) },
-		Define:     func(name, value string) { r.vars.Define(name, value, originOf(isFetched(step))) },
-		Stdout:     r.Stdout,
-	}}
+	env := r.newEnv(r.Job, r.workspace)
+	env.Window = r.Slot.Window
+	env.Log = r.log.With("step", step.ID)
+	env.FilesRead = r.noteFiles
+	env.PinFiles = func(selector string, choose func() ([]string, error)) ([]string, error) {
+		return r.pinFiles(step, selector, choose)
+	}
+	env.Define = func(name, value string) { r.vars.Define(name, value, originOf(isFetched(step))) }
+	return &stepRun{Step: step, parent: r, record: record, env: env}
 }
 
 // isFetched reports whether a step's rows come from outside, not from a query of the job's author.
@@ -64,13 +65,24 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 	if temp, ok := target.(*local.TempTarget); ok {
 		s.parent.fetched[tempKey(temp.TableName)] = isFetched(s.Step)
 	}
+	if err := s.parent.requireBound(); err != nil && Writes(s.Step) {
+		return 0, err
+	}
 	sink, err := target.Open(ctx, s.env, s.Mode)
 	if err != nil {
 		return 0, err
 	}
 	defer s.closeLogged(sink.Close)
+	if keeper, ok := sink.(datasource.ReceiptKeeper); ok && needsReceipt(s.parent.Job, s.Step) {
+		if err := s.consultReceipts(ctx, keeper); err != nil {
+			return 0, err
+		}
+	}
 	if executor, ok := sink.(datasource.Executor); ok && s.Mode == datasource.Execute {
 		script, err := s.expandSQL(s.parent.vars)
+		if err == nil {
+			err = s.beginWrite(ctx)
+		}
 		if err != nil {
 			return 0, err
 		}
@@ -104,14 +116,29 @@ func (s *stepRun) write(ctx context.Context, in rows.Stream, sink datasource.Sin
 			return 0, errNoRows
 		}
 	}
-	if len(in.Schema()) == 0 && len(s.Target.Connector.Modes) > 0 {
+	if len(in.Schema()) == 0 && Writes(s.Step) {
 		if !isFetched(s.Step) && s.LoopOver == "" {
 			return 0, errors.New("the SQL's last statement returns no rows to write; end it with a select, or use target=do_nothing")
 		}
 		s.env.Log.Warn("there is no result, so the target is left as it is")
 		return 0, nil
 	}
+	if s.parent.Job.LogDrivenType == parser.Diff {
+		in = limitRows(in, s.parent.Project.diffLimit)
+	}
+	if err := s.beginWrite(ctx); err != nil {
+		return 0, err
+	}
 	return sink.Write(ctx, in)
+}
+
+func limitRows(in rows.Stream, limit int) rows.Stream {
+	return rows.Transform(in, in.Schema(), func(batch arrow.RecordBatch, first int64) (arrow.RecordBatch, error) {
+		if first+batch.NumRows()-1 > int64(limit) {
+			return nil, fmt.Errorf("a step of a job with logDrivenType=diff may have %d rows; raise %s", limit, diffLimitKey)
+		}
+		return batch, nil
+	})
 }
 
 // configure applies the step's conf block, which lasts until the run ends.

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
-	"time"
 
+	"github.com/etl-run/etl/internal/digest"
+	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
 	"github.com/etl-run/etl/sql/duckdb"
 )
@@ -15,11 +17,31 @@ import (
 // so a plain copy pays for neither.
 type workspace struct {
 	project *Project
-	zone    *time.Location
+	job     *parser.Job
 
 	mu     sync.Mutex
 	dir    string
 	engine sql.Engine
+}
+
+func (r *Runner) newWorkspace(job *parser.Job) *workspace {
+	return &workspace{project: r.Project, job: job}
+}
+
+// scratchPrefix starts the names of one job's folders, among all that may share the temporary folder.
+func (p *Project) scratchPrefix(job *parser.Job) string {
+	return "etl-" + digest.Of(p.Config.StateDir(), job.Name)[:shortDigest] + "-"
+}
+
+// Sweep removes the folders of the job's runs that were killed. The caller holds the job's lock.
+func (p *Project) Sweep(job *parser.Job) (err error) {
+	entries, _ := os.ReadDir(p.tempDir) // There may be no such folder yet.
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), p.scratchPrefix(job)) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(p.tempDir, entry.Name())))
+		}
+	}
+	return err
 }
 
 func (w *workspace) scratch() (string, error) {
@@ -30,7 +52,7 @@ func (w *workspace) scratch() (string, error) {
 	}
 	err := os.MkdirAll(w.project.tempDir, 0o700)
 	if err == nil {
-		w.dir, err = os.MkdirTemp(w.project.tempDir, "etl-")
+		w.dir, err = os.MkdirTemp(w.project.tempDir, w.project.scratchPrefix(w.job))
 	}
 	return w.dir, err
 }
@@ -44,7 +66,7 @@ func (w *workspace) localEngine() (sql.Engine, error) {
 	defer w.mu.Unlock()
 	if w.engine == nil {
 		engine, err := duckdb.Open(duckdb.Config{
-			Zone: w.zone, TempDir: filepath.Join(dir, "spill"),
+			Zone: w.job.Zone, TempDir: filepath.Join(dir, "spill"),
 			MemoryLimit: w.project.memoryLimit, Threads: w.project.threads,
 		})
 		if err != nil {

@@ -44,13 +44,8 @@ var (
 	dialects   = map[string]sql.Dialect{"duckdb": sql.DuckDB, "spark": sql.Spark}
 )
 
-// HeaderKeys lists the header's keys that are available, for the reference page.
-func HeaderKeys() []keys.Key {
-	return slices.DeleteFunc(slices.Clone(headerKeys), func(key keys.Key) bool {
-		_, refused := unavailable[key.Name]
-		return refused
-	})
-}
+// HeaderKeys lists the header's keys, for the reference page.
+func HeaderKeys() []keys.Key { return slices.Clone(headerKeys) }
 
 // zone is the key timezone.
 type zone struct{ location *time.Location }
@@ -105,14 +100,15 @@ func (p *parser) parseHeader(directives []directive) {
 			p.job.Notify = append(p.job.Notify, *n)
 		}
 	}
-	for name, d := range set.given {
-		if name != "logDrivenType" {
-			p.refuse(d.nameAt, name, name)
-		} else if h.LogDrivenType != TimeWindow {
-			p.refuse(d.nameAt, name, name+"="+d.value)
+	if d, ok := set.given["logDrivenType"]; ok {
+		p.refuse(d.nameAt, "logDrivenType="+string(h.LogDrivenType), "logDrivenType="+d.value)
+		if h.LogDrivenType == Upstream && h.Upstream == "" {
+			p.lenient(d.valueAt, "logDrivenType=upstream needs the key upstream, with the name of the job whose runs drive this one")
 		}
 	}
-	p.checkSchedule(set.given["schedule"])
+	if d, ok := set.given["upstream"]; ok && h.LogDrivenType != Upstream {
+		p.lenient(d.nameAt, "upstream has no effect without logDrivenType=upstream; to wait for another job, use dependsOn")
+	}
 	p.applyHeader(h, set.given)
 }
 
@@ -180,7 +176,7 @@ func (p *parser) applyHeader(h header, given map[string]directive) {
 	if start == "" && !h.Period.IsZero() {
 		start = p.kind.defaultStart
 	}
-	if start != "" && (h.LogDrivenType == TimeWindow || h.LogDrivenType == Diff) {
+	if start != "" && (h.LogDrivenType == TimeWindow || h.LogDrivenType == Diff || h.LogDrivenType == Upstream && h.Upstream == "") {
 		var err error
 		if job.DefaultStart, err = ParseTime(start, job.Zone); err != nil {
 			p.fail(given["defaultStart"].valueAt, "defaultStart: %v", err)

@@ -15,6 +15,7 @@ type kind struct {
 	// forgiving makes a key that is unknown, repeated or out of place a warning.
 	forgiving         bool
 	explicitOverwrite bool
+	refreshAppends    bool
 	// defaultStart applies to a job with a period.
 	defaultStart string
 	keyDefaults  []keyDefault
@@ -34,10 +35,11 @@ var kinds = map[string]kind{
 		explicitOverwrite: true,
 	},
 	"workflow": {
-		dialect:      sql.Spark,
-		zone:         machineZone,
-		forgiving:    true,
-		defaultStart: "2022-01-01",
+		dialect:        sql.Spark,
+		zone:           machineZone,
+		forgiving:      true,
+		refreshAppends: true,
+		defaultStart:   "2022-01-01",
 		keyDefaults: []keyDefault{
 			{asSource, "", "allowNoFiles", "true"},
 			{asSource, "", "includeFileName", "true"},

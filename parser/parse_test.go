@@ -246,7 +246,7 @@ func TestRefused(t *testing.T) {
 
 		{"-- workflow=w\n" + toConsole + "select 1", "4:1: local SQL in the Spark dialect is not available in this version"},
 		{"--  retries=2\n" + fromCSV, "retries is not available"},
-		{"--  logDrivenType=auto_inc_id\n--  defaultStart=7\n" + fromCSV, "logDrivenType=auto_inc_id is not available"},
+		{"--  logDrivenType=kafka_offset\n" + fromCSV, "logDrivenType=kafka_offset is not available"},
 		{"--  notify\n--   notifyCondition=ALWAYS\n" + fromCSV, "notify needs recipients"},
 		{"--  notify\n--   connectionName=chat\n" + fromCSV, "notifyType=webhook"},
 		{"--  notify\n--   notifyType=webhook\n" + fromCSV, "either connectionName or url"},

@@ -82,9 +82,9 @@ func (s *source) warn(offset int, format string, args ...any) {
 	s.warnings = s.add(s.warnings, offset, fmt.Sprintf(format, args...))
 }
 
-// A misspelt key cannot be known to be secret, so lines are redacted by their looks.
+// A misspelt key cannot be known to be secret, so lines are redacted by their looks. A webhook's url is one.
 var (
-	secretValue = regexp.MustCompile(`(?i)((?:pas+w|pwd|secret|token|credential|authorization|(?:api|access|private)[_.-]?key|identified by)\w*\s*[=:'"]).+`)
+	secretValue = regexp.MustCompile(`(?i)((?:^\s*--\s*url|pas+w|pwd|secret|token|credential|authorization|(?:api|access|private)[_.-]?key|identified by)\w*\s*[=:'"]).+`)
 	urlPassword = regexp.MustCompile(`(://[^/\s:]*:)\S*@`)
 	urlQuery    = regexp.MustCompile(`(://[^\s?]*\?)[^\s"]+`)
 )

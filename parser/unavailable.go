@@ -9,21 +9,15 @@ import (
 // entry switches its refusal off.
 var (
 	unavailable = map[string]string{ // to advice
-		sparkSQL:        `add "--  dialect=duckdb" to the header and write DuckDB's SQL`,
-		"selectExpr":    "select from the table input in the step's SQL",
-		"configPrefix":  "set fileDir instead",
-		qualityRules:    "",
-		s3Paths:         "",
-		vaultReference:  "",
-		"scd2":          "",
-		"mergewrite":    "",
-		"delay":         "",
-		"lookback":      "",
-		"keyVars":       "",
-		"retries":       "",
-		"timeout":       "",
-		"upstream":      "",
-		"logDrivenType": "only timewindow is",
+		sparkSQL:                     `add "--  dialect=duckdb" to the header and write DuckDB's SQL`,
+		"selectExpr":                 "select from the table input in the step's SQL",
+		"configPrefix":               "set fileDir instead",
+		qualityRules:                 "",
+		s3Paths:                      "",
+		vaultReference:               "",
+		"scd2":                       "",
+		"mergewrite":                 "",
+		"logDrivenType=kafka_offset": "",
 	}
 	// A type that has a connector is available, whatever these two lists say.
 	unavailableTypes = []string{

@@ -7,19 +7,11 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
 
-	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/table"
-)
-
-// How often progress is shown: as a line that is redrawn on a terminal, and as a log line elsewhere.
-const (
-	redrawEvery = 200 * time.Millisecond
-	logEvery    = 30 * time.Second
 )
 
 const eraseLine = "\r\x1b[K"
@@ -29,6 +21,7 @@ type console struct {
 	out, err *os.File
 	terminal bool
 	log      *slog.Logger
+	progress *progress
 
 	mu      sync.Mutex
 	drawn   bool // the line of progress is on the screen
@@ -38,6 +31,7 @@ type console struct {
 func newConsole(out, err *os.File) *console {
 	c := &console{out: out, err: err, terminal: term.IsTerminal(int(err.Fd())) && os.Getenv("TERM") != "dumb"}
 	c.log = slog.New(slog.NewTextHandler(guarded{c, err}, &slog.HandlerOptions{ReplaceAttr: c.trimForTerminal}))
+	c.progress = &progress{console: c}
 	return c
 }
 
@@ -95,45 +89,4 @@ func (c *console) printError(err error) {
 		lines[i] = table.Printable(strings.ReplaceAll(line, "\t", " "))
 	}
 	fmt.Fprintln(guarded{c, c.err}, "etl:", strings.Join(lines, "\n"))
-}
-
-// watch shows a step's progress until stop is called.
-func (c *console) watch(label string, meter *rows.Meter) (stop func()) {
-	started, every := time.Now(), logEvery
-	if c.terminal {
-		every = redrawEvery
-	}
-	done := make(chan struct{})
-	var showing sync.WaitGroup
-	showing.Go(func() {
-		for ticks := time.Tick(every); ; {
-			select {
-			case <-done:
-				c.draw("")
-				return
-			case <-ticks:
-				c.showProgress(label, meter.Count(), time.Since(started))
-			}
-		}
-	})
-	return func() {
-		close(done)
-		showing.Wait()
-	}
-}
-
-func (c *console) showProgress(label string, count int64, took time.Duration) {
-	rate := int64(float64(count) / took.Seconds())
-	if !c.terminal {
-		c.log.Info("still running", "what", label, "rows", count, "rowsPerSecond", rate)
-		return
-	}
-	c.draw(fmt.Sprintf("%s: %s rows, %s rows/s, %.1fs", table.Printable(label), grouped(count), grouped(rate), took.Seconds()))
-}
-
-func grouped(n int64) string {
-	if n < 1000 {
-		return fmt.Sprint(n)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
 }

@@ -43,7 +43,7 @@ func runFolder(ctx context.Context, out *console, command *cobra.Command, paths 
 	set, limit, err := loadFolder(out, flags, paths, planning)
 	if err != nil {
 		if asJSON {
-			err = errors.Join(err, writeMerged(out, nil))
+			err = errors.Join(err, writeSummary(out.stdout(), nil))
 		}
 		return err
 	}
@@ -67,7 +67,7 @@ func runFolder(ctx context.Context, out *console, command *cobra.Command, paths 
 	}
 	switch {
 	case asJSON:
-		err = writeMerged(out, runs)
+		err = writeSummary(out.stdout(), runs)
 	case !planning:
 		err = overview.Write(guarded{out, out.err})
 	}
@@ -132,23 +132,13 @@ func runChild(ctx context.Context, out *console, args []string, job *folder.Job)
 	return result
 }
 
-type mergedJSON struct {
-	Runs []runJSON `json:"runs"`
-}
-
 // runsOf reads a child's summary. One that was killed has none, or half of one.
 func runsOf(result folder.Result) []runJSON {
-	var summary mergedJSON
+	var summary summaryJSON
 	if json.Unmarshal(result.Summary, &summary) != nil {
 		return nil
 	}
 	return summary.Runs
-}
-
-func writeMerged(out *console, runs []runJSON) error {
-	encoder := json.NewEncoder(out.stdout())
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(mergedJSON{Runs: append([]runJSON{}, runs...)})
 }
 
 func reason(result folder.Result, runs []runJSON) string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/scheduler"
 	"github.com/etl-run/etl/scheduler/folder"
 )
@@ -52,7 +53,7 @@ func main() {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(out))
+	root.AddCommand(runCommand(out), planCommand(out), forgetCommand(out), historyCommand(out))
 	ctx := untilSignal()
 	folder.FollowParent()
 	err := root.ExecuteContext(ctx)
@@ -69,9 +70,9 @@ func exitCode(err error) int {
 		return exitDone
 	case errors.As(err, &exit):
 		return exit.code
-	case errors.Is(err, scheduler.ErrNotClosed):
+	case errors.Is(err, scheduler.ErrNotReady), errors.Is(err, runlog.ErrLocked):
 		return exitTryLater
-	case errors.As(err, &failure{}):
+	case errors.As(err, &failure{}), errors.As(err, &scheduler.LogError{}):
 		return exitFailed
 	default:
 		return exitUsage

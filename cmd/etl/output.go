@@ -25,10 +25,17 @@ func (o *outputFormat) Set(text string) error {
 	return nil
 }
 
+type summaryJSON struct {
+	Runs []runJSON `json:"runs"`
+}
+
 type runJSON struct {
-	Job    string        `json:"job"`
-	Start  *time.Time    `json:"start"`
-	End    *time.Time    `json:"end"`
+	Job   string     `json:"job"`
+	Start *time.Time `json:"start"`
+	End   *time.Time `json:"end"`
+	// After and UpTo are the range of a run that is driven by a watermark.
+	After  string        `json:"after,omitempty"`
+	UpTo   string        `json:"upTo,omitempty"`
 	Status runlog.Status `json:"status"`
 	Error  string        `json:"error,omitempty"`
 	Steps  []stepJSON    `json:"steps"`
@@ -38,24 +45,30 @@ type stepJSON struct {
 	ID     string        `json:"id"`
 	Status runlog.Status `json:"status"`
 	Rows   int64         `json:"rows"`
+	// Only a plan has these.
+	Read     string `json:"read,omitempty"`
+	Write    string `json:"write,omitempty"`
+	Delivery string `json:"delivery,omitempty"`
+	SQL      string `json:"sql,omitempty"`
 }
 
-// writeRuns prints the summary as one line, which is what Airflow keeps of a task's output.
-func writeRuns(to io.Writer, runs []*runlog.Run) error {
-	summary := struct {
-		Runs []runJSON `json:"runs"`
-	}{Runs: []runJSON{}}
+func summarize(runs []*runlog.Run) (entries []runJSON) {
 	for _, run := range runs {
-		entry := runJSON{Job: run.Job, Status: run.Status, Error: run.Error, Steps: []stepJSON{}}
+		entry := runJSON{Job: run.Job, After: run.From, UpTo: run.To, Status: run.Status, Error: run.Error, Steps: []stepJSON{}}
 		if !run.End.IsZero() {
 			entry.Start, entry.End = &run.Start, &run.End
 		}
 		for _, step := range run.Steps {
 			entry.Steps = append(entry.Steps, stepJSON{ID: step.ID, Status: step.Status, Rows: step.Rows})
 		}
-		summary.Runs = append(summary.Runs, entry)
+		entries = append(entries, entry)
 	}
+	return entries
+}
+
+// writeSummary prints one line, which is what Airflow keeps of a task's output.
+func writeSummary(to io.Writer, runs []runJSON) error {
 	encoder := json.NewEncoder(to)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(summary)
+	return encoder.Encode(summaryJSON{Runs: append([]runJSON{}, runs...)})
 }

@@ -3,155 +3,89 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/etl-run/etl/datasource/all"
 	"github.com/etl-run/etl/jobs"
+	"github.com/etl-run/etl/jobs/notify"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/scheduler"
 )
 
-type runFlags struct {
-	from, to, now string
-	vars, sets    []string
-	output        outputFormat
-}
-
 func runCommand(out *console) *cobra.Command {
-	var flags runFlags
+	var v invocation
 	command := &cobra.Command{
-		Use:   "run FILE",
-		Short: "Run a job",
+		Use:   "run FILE|DIR...",
+		Short: "Run the windows that are due",
 		Example: `  etl run job.sql
-  etl run job.sql --from 2024-03-01 --to 2024-03-08
-  etl run job.sql --var region=north --output json`,
-		Args: cobra.ExactArgs(1),
+  etl run job.sql --from 2024-03-01 --to 2024-04-01 --parallel 4
+  etl run job.sql --var region=north --output json
+  etl run jobs/`,
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			runs, err := flags.run(command.Context(), out, args[0])
-			if flags.output == jsonOutput {
-				err = errors.Join(err, writeRuns(out.stdout(), runs))
+			if !isOneFile(args) {
+				return runFolder(command.Context(), out, command, args)
+			}
+			runs, err := v.run(out, command, args[0])
+			if v.output == jsonOutput {
+				err = errors.Join(err, writeSummary(out.stdout(), summarize(runs)))
 			}
 			return err
 		},
 	}
-	set := command.Flags()
-	set.StringVar(&flags.from, "from", "", "start of the range to run: a date, a time or RFC 3339")
-	set.StringVar(&flags.to, "to", "", "end of the range, which is not included")
-	set.StringVar(&flags.now, "now", "", "take this as the present time")
-	set.StringArrayVar(&flags.vars, "var", nil, "define a variable, as `name=value`")
-	set.StringArrayVar(&flags.sets, "set", nil, "override a setting of the project, as `key=value`")
-	set.Var(&flags.output, "output", "json ends standard output with a summary of the runs")
-	command.MarkFlagsRequiredTogether("from", "to")
+	v.runFlags(command)
 	return command
 }
 
-func (f *runFlags) run(ctx context.Context, out *console, file string) ([]*runlog.Run, error) {
-	job, warnings, err := parser.ParseFile(file, all.Connectors)
-	for _, warning := range warnings {
-		out.log.Warn(warning.String())
-	}
+func (v *invocation) run(out *console, command *cobra.Command, file string) (runs []*runlog.Run, err error) {
+	job, project, err := v.load(out, command, file)
 	if err != nil {
 		return nil, err
 	}
-	project, err := jobs.OpenProject(file, f.sets, os.Environ())
-	if err != nil {
+	if err := errors.Join(scheduler.Check(job, v.Options), notify.Check(project.Config, job)); err != nil {
 		return nil, err
 	}
-	requests, err := f.requests(job)
-	if err != nil {
-		return nil, err
-	}
-	if err := requests[0].Check(); err != nil {
-		return nil, err
-	}
+	err = withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
+		runs, err = v.runDue(ctx, out, runner, job)
+		return err
+	})
+	return runs, err
+}
 
-	// Paths inside SQL and connection URLs then start at the project too.
-	if err := os.Chdir(project.Dir); err != nil {
-		return nil, failure{err}
-	}
-	location, err := runlog.Locate(project.Config)
+func (v *invocation) runDue(ctx context.Context, out *console, runner *jobs.Runner, job *parser.Job) ([]*runlog.Run, error) {
+	plan, err := scheduler.NewPlan(ctx, runner, job, v.Options)
 	if err != nil {
 		return nil, err
 	}
-	log, err := runlog.Open(ctx, location)
-	if err != nil {
-		return nil, failure{err}
-	}
-	defer log.Close()
-	runner := &jobs.Runner{Project: project, RunLog: log, Log: out.log, Stdout: out.stdout(), Watch: out.watch}
-	var runs []*runlog.Run
-	for _, request := range requests {
-		run, err := runner.Run(ctx, request)
-		if run != nil {
-			runs = append(runs, run)
+	if len(plan.Slots) == 0 {
+		if plan.Waiting == nil {
+			out.log.Info("nothing is due", "job", job.Name)
 		}
+		return nil, plan.Waiting
+	}
+	report := notify.Report{Job: job, Env: v.Env}
+	if len(job.Notify) > 0 {
+		previous, err := runner.RunLog.Latest(ctx, plan.Request(jobs.Slot{}).Series)
 		if err != nil {
-			return runs, failure{err}
+			return nil, failure{err}
 		}
+		// Nobody was told of a run that died.
+		report.PreviousFailed = previous != nil && previous.Status == runlog.Failure && !previous.Died()
 	}
-	return runs, nil
-}
 
-func (f *runFlags) requests(job *parser.Job) ([]jobs.Request, error) {
-	from, fromErr := parseTime("--from", f.from, job.Zone)
-	to, toErr := parseTime("--to", f.to, job.Zone)
-	now, nowErr := parseTime("--now", f.now, job.Zone)
-	vars, varsErr := parseVars(f.vars)
-	if err := errors.Join(fromErr, toErr, nowErr, varsErr); err != nil {
-		return nil, err
+	stop := out.progress.show(len(plan.Slots))
+	report.Runs, err = plan.Run(ctx, out.progress.finishWindow)
+	stop()
+	if report.NotRun = len(plan.Slots) - len(report.Runs); report.NotRun > 0 {
+		out.log.Warn("later windows were not started, and are still due", "job", job.Name, "windows", report.NotRun)
 	}
-	if now.IsZero() {
-		now = time.Now()
+	// The rows are where they should be, so a retry for this would do no good.
+	if notifyErr := notify.Send(context.WithoutCancel(ctx), runner.Project.Config, report); notifyErr != nil {
+		out.log.Error("could not notify", "job", job.Name, "error", notifyErr)
 	}
-	windows, err := scheduler.Windows(job, from, to, now)
-	requests := make([]jobs.Request, len(windows))
-	for i, window := range windows {
-		requests[i] = jobs.Request{Job: job, Window: window, Vars: vars, Args: withoutValues(os.Args[1:])}
-	}
-	return requests, err
-}
-
-func parseTime(flag, text string, zone *time.Location) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	t, err := parser.ParseTime(text, zone)
 	if err != nil {
-		return t, fmt.Errorf("%s: %w", flag, err)
+		return report.Runs, failure{err}
 	}
-	return t.In(zone), nil
-}
-
-func parseVars(arguments []string) ([]jobs.Var, error) {
-	vars := make([]jobs.Var, len(arguments))
-	for i, argument := range arguments {
-		name, value, ok := strings.Cut(argument, "=")
-		if !ok || name == "" {
-			return nil, fmt.Errorf("--var number %d is not of the form name=value", i+1)
-		}
-		vars[i] = jobs.Var{Name: name, Value: value}
-	}
-	return vars, nil
-}
-
-// withoutValues writes a command line for the run log. Settings and variables may be secrets.
-func withoutValues(args []string) string {
-	shown := make([]string, len(args))
-	for i, arg := range args {
-		flag, rest := "", arg
-		if strings.HasPrefix(arg, "--set=") || strings.HasPrefix(arg, "--var=") {
-			flag, rest = arg[:len("--set=")], arg[len("--set="):]
-		}
-		if name, _, ok := strings.Cut(rest, "="); ok && !strings.HasPrefix(rest, "--") {
-			rest = name + "=[redacted]"
-		}
-		shown[i] = flag + rest
-	}
-	return strings.Join(shown, " ")
+	return report.Runs, plan.Waiting
 }

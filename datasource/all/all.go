@@ -5,6 +5,7 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/csv"
 	"github.com/etl-run/etl/datasource/duckdb"
+	"github.com/etl-run/etl/datasource/excel"
 	"github.com/etl-run/etl/datasource/json"
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/datasource/mysql"
@@ -17,5 +18,5 @@ import (
 var Connectors = []*datasource.Connector{
 	local.Temp, local.Variables, local.Console, local.Nothing,
 	postgres.Connector, mysql.Connector, sqlite.Connector, duckdb.Connector,
-	csv.Connector, json.Connector, parquet.Connector,
+	csv.Connector, json.Connector, parquet.Connector, excel.Connector,
 }

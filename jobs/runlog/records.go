@@ -20,10 +20,7 @@ const (
 		slot = :slot, finished = :finished, pending = :pending`
 	whereAlive = " where job_id = :job_id and error <> '" + diedError + "'"
 	updateRun  = setOutcome + whereAlive
-	// MySQL reads the table that it updates only through a derived one.
-	finishRun = setOutcome + `, finish_number = coalesce(finish_number, 1 + coalesce((select finish_number from
-		(select finish_number from job_log where workflow_name = :workflow_name and env = :env and finish_number > 0
-		order by finish_number desc limit 1) newest), 0))` + whereAlive
+	finishRun  = setOutcome + ", finish_number = (select span_end from window_ledger where series = :series and axis = '" + string(finishesAxis) + "')" + whereAlive
 	selectRuns = `select job_id, workflow_name, period, data_range_start, data_range_end, job_start_time, job_end_time,
 		status, load_type, file, project_name, runtime_args, error, env, key_vars, slot, pass, origin, pins, finished from job_log`
 

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etl-run/etl/datasource/all"
+	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/suggest"
+	"github.com/etl-run/etl/jobs"
+	"github.com/etl-run/etl/scheduler"
+	"github.com/etl-run/etl/scheduler/folder"
+)
+
+func forgetCommand(out *console) *cobra.Command {
+	var v invocation
+	command := &cobra.Command{
+		Use:   "forget JOB",
+		Short: "Make a job's finished windows due again, and clear their receipts",
+		Long: `Make a job's finished windows due again, and clear their receipts.
+
+JOB is a job file, or the name of a job in the project of the working directory.
+No rows are deleted: remove what the windows appended, or it will be there twice.`,
+		Example: `  etl forget job.sql
+  etl forget daily_revenue --from 2024-03-01 --to 2024-03-08`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			file, err := findJob(args[0])
+			if err != nil {
+				return err
+			}
+			job, project, err := v.load(out, command, file)
+			if err != nil {
+				return err
+			}
+			return withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
+				receipts, err := scheduler.Forget(ctx, runner, job, v.Options)
+				if err == nil {
+					out.log.Info("forgotten; rows that were written are still there", "job", job.Name, "receipts", receipts)
+				}
+				return err
+			})
+		},
+	}
+	v.seriesFlags(command)
+	return command
+}
+
+// findJob returns the file of a job that is given by its file or its name.
+func findJob(job string) (string, error) {
+	if info, err := os.Stat(job); err == nil && !info.IsDir() {
+		return job, nil
+	}
+	dir, err := config.ProjectDir(config.FileName)
+	if err != nil {
+		return "", err
+	}
+	files, err := folder.Find([]string{dir})
+	if err != nil {
+		return "", err
+	}
+	var names, matches []string
+	for _, found := range folder.Load(files, all.Connectors).Jobs {
+		if names = append(names, found.Name); found.Name == job {
+			matches = append(matches, found.Path)
+		}
+	}
+	if len(matches) != 1 {
+		return "", fmt.Errorf("%q is no file, and the name of %d jobs in %s; give the job's file%s", job, len(matches), dir, suggest.Hint(job, names))
+	}
+	return matches[0], nil
+}

@@ -1,0 +1,151 @@
+package jobs
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/jobs/variables"
+	"github.com/etl-run/etl/parser"
+)
+
+// Writes reports whether step changes something that outlasts the run.
+func Writes(step *parser.Step) bool { return len(step.Target.Connector.Modes) > 0 }
+
+// Appends reports whether running step twice would double rows.
+func Appends(step *parser.Step) bool { return Writes(step) && step.Mode == datasource.Append }
+
+// Executes reports whether step has an effect of which only its author knows.
+func Executes(step *parser.Step) bool { return Writes(step) && step.Mode == datasource.Execute }
+
+// IsOrdered reports whether what step leaves behind depends on the order in which the job's windows write.
+func IsOrdered(job *parser.Job, step *parser.Step) bool {
+	switch {
+	case !Writes(step), Appends(step), Executes(step), step.Mode == datasource.Replace:
+		return false
+	case step.Mode == datasource.Overwrite:
+		return !hasTargetPerWindow(job, step)
+	default:
+		return true
+	}
+}
+
+// needsReceipt is true of an append, and of every write before one: an
+// overwrite or a delete that ran again would remove what the append, being
+// skipped, would not bring back.
+func needsReceipt(job *parser.Job, step *parser.Step) bool {
+	return Writes(step) && slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], Appends)
+}
+
+func namesTarget(setting parser.KeySetting) bool {
+	return setting.Key.Path || setting.Key.Name == "tableName"
+}
+
+// targetVariables returns the variables in the name of step's table or file.
+func targetVariables(step *parser.Step) (names []string) {
+	for _, setting := range step.Target.Settings {
+		if namesTarget(setting) {
+			names = append(names, variables.Names(setting.Value)...)
+		}
+	}
+	return names
+}
+
+// hasTargetPerWindow reports whether no two windows write to one table, file or partition.
+func hasTargetPerWindow(job *parser.Job, step *parser.Step) bool {
+	if keyValue(step.Target, "partitionBy") != "" {
+		return true // The file target refuses a partition that windows would share.
+	}
+	names := targetVariables(step)
+	has := func(name string) bool { return slices.Contains(names, name) }
+	if slices.ContainsFunc([]string{"DATA_RANGE_START", "DATA_RANGE_END", "DATA_RANGE_START_ISO", "DATA_RANGE_END_ISO", "dt", "JOB_NAME", "JOB_ID"}, has) {
+		return true
+	}
+	needed := []string{"YEAR", "MONTH", "DAY", "HOUR", "MINUTE"}
+	switch period := job.Period; {
+	case period.IsZero():
+		return slices.ContainsFunc(needed, has)
+	case period.Months >= 12:
+		needed = needed[:1]
+	case period.Months > 0:
+		needed = needed[:2]
+	case period.Days > 0 || period.Fixed > 24*time.Hour:
+		needed = needed[:3]
+	case period.Fixed >= time.Hour:
+		needed = needed[:4]
+	}
+	return !slices.ContainsFunc(needed, func(name string) bool { return !has(name) })
+}
+
+// Reads reports whether step may read the table or file that writer writes, going by their names.
+func Reads(step, writer *parser.Step) bool {
+	if !Writes(writer) || Executes(writer) {
+		return false
+	}
+	if writer.Target.Connector.Dialect == 0 {
+		return mayAddFiles(writer, step)
+	}
+	database := func(e parser.Endpoint) string {
+		return e.Connector.Name + " " + cmp.Or(keyValue(e, "filePath"), keyValue(e, "connectionName"), keyValue(e, "dbName"))
+	}
+	if database(step.Source) != database(writer.Target) {
+		return false
+	}
+	// The name counts after a word or sign that starts a table's, where a column's of the same name does not stand.
+	table := regexp.MustCompile(`(?i)\b(from|join|table)\s+([^\s,()]+(\s+\w+)?\s*,\s*)*([^\s,()]+\.)?["` + "`" + `]?` + regexp.QuoteMeta(targetName(writer)) + `(\W|$)`)
+	return table.MatchString(cmp.Or(step.SQL, "from "+keyValue(step.Source, "tableName")))
+}
+
+// HasFixedTarget reports whether step writes to the same table or file in every run.
+func HasFixedTarget(step *parser.Step) bool { return len(targetVariables(step)) == 0 }
+
+func keyValue(endpoint parser.Endpoint, key string) (value string) {
+	for _, setting := range endpoint.Settings {
+		if setting.Key.Name == key {
+			value = setting.Value
+		}
+	}
+	return value
+}
+
+// SameTarget reports whether two steps may write to one table or file.
+func SameTarget(a, b *parser.Step) bool {
+	return a.Target.Connector == b.Target.Connector && targetName(a) == targetName(b)
+}
+
+// targetName returns the last part of the name of step's table, or else of its file, in lower case.
+func targetName(step *parser.Step) string {
+	table := keyValue(step.Target, "tableName")
+	table = strings.Trim(table[strings.LastIndex(table, ".")+1:], "\"`")
+	return strings.ToLower(cmp.Or(table, path.Base(keyValue(step.Target, "filePath"))))
+}
+
+// mayAddFiles reports whether writer's file may be among those that reader chooses.
+func mayAddFiles(writer, reader *parser.Step) bool {
+	written := keyValue(writer.Target, "filePath")
+	if written == "" {
+		return false
+	}
+	written = variableReference.ReplaceAllString(path.Clean(written), "0")
+	for _, setting := range reader.Source.Settings {
+		if !setting.Key.Path {
+			continue
+		}
+		for read := range strings.SplitSeq(setting.Value, ",") {
+			pattern := variableReference.ReplaceAllString(path.Clean(strings.TrimSpace(read)), "*")
+			// The pattern may name a folder above the file, or files below a partitioned folder.
+			if matched, _ := doublestar.Match(path.Join(pattern, "**"), written); matched || strings.HasPrefix(pattern, written+"/") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var variableReference = regexp.MustCompile(`\$\{[^}]*\}`)

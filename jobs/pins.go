@@ -1,0 +1,51 @@
+package jobs
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// pins are the choices of an attempt that later attempts have to repeat, so
+// that the steps that remain see the rows that the committed ones saw.
+// Run logs and receipts store them as JSON.
+type pins struct {
+	UpperBound string `json:"upperBound,omitempty"`
+	// Files are the lists of files, by what selected them.
+	Files map[string][]string `json:"files,omitempty"`
+}
+
+func (p *pins) encode() string {
+	if p.UpperBound == "" && len(p.Files) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(p) // Strings always marshal.
+	return string(text)
+}
+
+// adopt takes over the encoded pins of an earlier attempt, and reports whether any of p's own had to give way.
+func (p *pins) adopt(encoded string) (overruled bool, err error) {
+	if encoded == "" {
+		return false, nil
+	}
+	var earlier pins
+	if err := json.Unmarshal([]byte(encoded), &earlier); err != nil {
+		return false, fmt.Errorf("the record of an earlier attempt is damaged: %w", err)
+	}
+	overruled = p.UpperBound != "" && earlier.UpperBound != "" && p.UpperBound != earlier.UpperBound
+	p.UpperBound = cmp.Or(earlier.UpperBound, p.UpperBound)
+	for selector, files := range earlier.Files {
+		own, chosen := p.Files[selector]
+		overruled = overruled || chosen && !slices.Equal(own, files)
+		p.setFiles(selector, files)
+	}
+	return overruled, nil
+}
+
+func (p *pins) setFiles(selector string, files []string) {
+	if p.Files == nil {
+		p.Files = map[string][]string{}
+	}
+	p.Files[selector] = files
+}

@@ -1,0 +1,131 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/etl-run/etl/jobs"
+	"github.com/etl-run/etl/jobs/runlog"
+	"github.com/etl-run/etl/parser"
+)
+
+// Run runs the plan's slots, starting them in order, and starts no more once
+// one has failed. It returns the last attempt at each slot that started.
+// Finished is called after each slot that succeeds.
+func (p *Plan) Run(ctx context.Context, finished func()) ([]*runlog.Run, error) {
+	if len(p.reopened) > 0 {
+		if err := p.runner.RunLog.Assign(ctx, p.base.Series, p.reopened...); err != nil {
+			return nil, err
+		}
+	}
+	turns := newTurns(p.base)
+	runs, failures := make([]*runlog.Run, len(p.Slots)), make([]error, len(p.Slots))
+	places := make(chan struct{}, p.parallel)
+	var running sync.WaitGroup
+	var failed atomic.Bool
+	for i, slot := range p.Slots {
+		if places <- struct{}{}; failed.Load() {
+			break
+		}
+		if failures[i] = context.Cause(ctx); failures[i] != nil {
+			break
+		}
+		request := p.Request(slot)
+		gate, end := turns.next()
+		if p.parallel > 1 {
+			request.Gate = gate
+		}
+		running.Go(func() {
+			if runs[i], failures[i] = p.runner.Run(ctx, request); failures[i] != nil {
+				failed.Store(true)
+			} else {
+				finished()
+			}
+			end(failures[i] == nil)
+			<-places
+		})
+	}
+	running.Wait()
+	failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, jobs.ErrOvertaken) })
+	return slices.DeleteFunc(runs, func(run *runlog.Run) bool { return run == nil }), cmp.Or(failures...)
+}
+
+// turns coordinates the windows that run at once.
+type turns struct {
+	// serial is the first step that a window may start only when the one before it has ended.
+	serial   *parser.Step
+	steps    []*parser.Step
+	previous *ending
+	// creating holds a token until a step's first write, which may create its table, has succeeded.
+	creating map[*parser.Step]chan struct{}
+}
+
+// ending is how a window ended. It has succeeded only if all before it have, where their order matters.
+type ending struct {
+	done chan struct{}
+	ok   bool
+}
+
+func newTurns(request jobs.Request) *turns {
+	t := &turns{steps: request.Steps(), creating: map[*parser.Step]chan struct{}{}}
+	for _, step := range slices.Backward(t.steps) {
+		// A step that reads what a later one writes has to see the window before it.
+		if jobs.IsOrdered(request.Job, step) || jobs.Executes(step) ||
+			slices.ContainsFunc(t.steps, func(writer *parser.Step) bool {
+				return slices.Index(t.steps, writer) >= slices.Index(t.steps, step) && jobs.Reads(step, writer)
+			}) {
+			t.serial = step
+		}
+		if jobs.Writes(step) {
+			t.creating[step] = make(chan struct{}, 1)
+			t.creating[step] <- struct{}{}
+		}
+	}
+	return t
+}
+
+// next returns the gate of the next window, and what to call when that window has ended.
+func (t *turns) next() (gate func(context.Context, *parser.Step) (func(bool), error), end func(ok bool)) {
+	previous, own := t.previous, &ending{done: make(chan struct{})}
+	t.previous = own
+	if t.serial == nil {
+		previous = nil
+	}
+	gate = func(ctx context.Context, step *parser.Step) (func(bool), error) {
+		if previous != nil && slices.Index(t.steps, step) >= slices.Index(t.steps, t.serial) {
+			if <-previous.done; !previous.ok {
+				return nil, cmp.Or(context.Cause(ctx), jobs.ErrOvertaken)
+			}
+		}
+		return t.firstAlone(step), nil
+	}
+	end = func(ok bool) {
+		if previous != nil {
+			<-previous.done // A window that found no rows has not waited at its gate.
+			ok = ok && previous.ok
+		}
+		own.ok = ok
+		close(own.done)
+	}
+	return gate, end
+}
+
+// firstAlone lets one window at a time into a step, until one has written.
+func (t *turns) firstAlone(step *parser.Step) (leave func(ok bool)) {
+	token := t.creating[step]
+	if token == nil {
+		return func(bool) {}
+	}
+	_, held := <-token
+	return func(ok bool) {
+		if held && ok {
+			close(token)
+		} else if held {
+			token <- struct{}{}
+		}
+	}
+}

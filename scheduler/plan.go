@@ -1,0 +1,132 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/etl-run/etl/jobs"
+	"github.com/etl-run/etl/jobs/runlog"
+	"github.com/etl-run/etl/parser"
+)
+
+// Plan is what one invocation has to do for one job.
+type Plan struct {
+	// Slots are due, in order.
+	Slots []jobs.Slot
+	// Waiting, which wraps ErrNotReady, says why more was asked for than is due.
+	Waiting error
+
+	runner   *jobs.Runner
+	base     jobs.Request
+	parallel int
+	// reopened go into the ledger before anything runs, so that an interruption leaves them due.
+	reopened []runlog.Span
+}
+
+// LogError is a failure to read the run log or a target while planning. Any
+// other error of NewPlan is for the user to correct.
+type LogError struct{ error }
+
+func (e LogError) Unwrap() error { return e.error }
+
+// planner holds what every way of planning needs.
+type planner struct {
+	Options
+	*Plan
+	job *parser.Job
+	log *runlog.Log
+}
+
+// Check finds the mistakes in an invocation that need no run log to be found.
+func Check(job *parser.Job, options Options) error {
+	request, err := options.request(job)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(request.Steps(), jobs.Appends); i >= 0 && options.Refresh && !job.RefreshAppends {
+		step := request.Steps()[i]
+		return fmt.Errorf("%s: --refresh would append the rows of step %s a second time; use writeMode=replace, which can be run again, or leave the step out with --exclude-steps", step.Pos, step.ID)
+	}
+	if i := slices.IndexFunc(job.Steps, jobs.Appends); i >= 0 && job.Lookback > 0 {
+		return fmt.Errorf("%s: lookback runs windows again, so step %s would append their rows twice; use writeMode=replace or upsert", job.Steps[i].Pos, job.Steps[i].ID)
+	}
+	if request.Slot, err = options.sampleSlot(job); err != nil {
+		return err
+	}
+	return request.Check()
+}
+
+// sampleSlot returns a slot that has the variables which the job's real ones will have.
+func (o Options) sampleSlot(job *parser.Job) (jobs.Slot, error) {
+	if job.LogDrivenType == parser.AutoIncID {
+		axis, first, err := firstMark(job)
+		return jobs.Slot{Marks: &jobs.Marks{Axis: axis, From: first}}, err
+	}
+	from, _, err := o.timeRange(job.Zone)
+	if isDrivenByUpstream(job) || !job.Period.IsZero() || !from.IsZero() {
+		// A day on which no clocks change.
+		day, _ := parser.ParseTime("2024-01-10", job.Zone)
+		return windowSlot(day, day.AddDate(0, 0, 1), ""), err
+	}
+	return jobs.Slot{}, err
+}
+
+func isDrivenByUpstream(job *parser.Job) bool {
+	return job.LogDrivenType == parser.Upstream && job.Upstream != ""
+}
+
+// NewPlan finds what is due from the run log. It changes nothing.
+func NewPlan(ctx context.Context, runner *jobs.Runner, job *parser.Job, options Options) (*Plan, error) {
+	base, err := options.request(job)
+	if err != nil {
+		return nil, err
+	}
+	p := &planner{Options: options, job: job, log: runner.RunLog, Plan: &Plan{runner: runner, base: base, parallel: max(options.Parallel, 1)}}
+	plan := p.planWindows
+	switch {
+	case job.LogDrivenType == parser.AutoIncID:
+		plan = p.planWatermark
+	case isDrivenByUpstream(job):
+		plan = p.planUpstream
+	case job.Period.IsZero():
+		plan = p.planSingle
+	}
+	if err := plan(ctx); err != nil {
+		return nil, err
+	}
+	return p.Plan, p.awaitDependencies(ctx)
+}
+
+// Request returns the request for one of the plan's slots.
+func (p *Plan) Request(slot jobs.Slot) jobs.Request {
+	request := p.base
+	request.Slot = slot
+	return request
+}
+
+// requireOrigin fails where work counts as done, but was done for something else than is asked now.
+func (p *planner) requireOrigin(what, origin string) error {
+	switch otherVars, otherTarget := jobs.CompareOrigins(origin, p.runner.Project.Origin(p.base)); {
+	case otherVars:
+		return fmt.Errorf("%s is finished, but by a run with other --var values, so nothing would be done for these; "+
+			"if each value is work of its own, name the variable in keyVars; else pass --refresh or run etl forget", what)
+	case otherTarget:
+		return fmt.Errorf("%s is finished, but by a run with another target, so nothing would be written to this one; "+
+			"keep the targets apart with --env, or else pass --refresh or run etl forget", what)
+	}
+	return nil
+}
+
+// newPass returns a name for running finished work again.
+func newPass(kind string) string { return kind + jobs.NewRunID()[:12] }
+
+func logFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return LogError{err}
+}
+
+var errRefreshNeedsRange = errors.New("--refresh needs --from and --to")
