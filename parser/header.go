@@ -109,6 +109,7 @@ func (p *parser) parseHeader(directives []directive) {
 	if d, ok := set.given["upstream"]; ok && h.LogDrivenType != Upstream {
 		p.lenient(d.nameAt, "upstream has no effect without logDrivenType=upstream; to wait for another job, use dependsOn")
 	}
+	p.checkSchedule(set.given["schedule"])
 	p.applyHeader(h, set.given)
 }
 
