@@ -28,7 +28,6 @@ type encoder struct {
 	special   string
 	isSpecial [256]bool
 	written   int64
-	warned    bool
 	scratch   []byte
 }
 
@@ -166,7 +165,7 @@ func (e *encoder) enquote(out []byte, start int) ([]byte, bool) {
 
 func (e *encoder) appendRow(out []byte, fields []field, row int) ([]byte, error) {
 	e.written++
-	begin, sep, rest := len(out), e.sep[0], e.sep[1:]
+	sep, rest := e.sep[0], e.sep[1:]
 	for i := range fields {
 		f, start := &fields[i], len(out)
 		if f.hasNulls && f.values.IsNull(row) {
@@ -181,22 +180,5 @@ func (e *encoder) appendRow(out []byte, fields []field, row int) ([]byte, error)
 			out = append(out, rest...)
 		}
 	}
-	if len(out)-begin == len(fields)*len(e.sep) && len(fields) > 1 {
-		out = e.markNullRow(out, begin)
-	}
 	return append(out[:len(out)-len(e.sep)], '\n'), nil
-}
-
-// markNullRow tells a row of NULLs from a spreadsheet's empty row, which is
-// skipped on reading. Two quotes are NULL too in any column that is not text.
-func (e *encoder) markNullRow(out []byte, begin int) []byte {
-	i := slices.IndexFunc(e.schema, func(c rows.Column) bool { return c.Type.Kind != rows.Text && c.Type.Kind != rows.Binary })
-	if i >= 0 && e.quote != 0 {
-		return slices.Insert(out, begin+i*len(e.sep), e.quote, e.quote)
-	}
-	if !e.warned {
-		e.warned = true
-		e.env.Log.Warn("a row has only NULLs; source=csv reads it with keepEmptyRows=true, or when it is written with a nullValue", "row", e.written)
-	}
-	return out
 }

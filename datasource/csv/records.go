@@ -14,9 +14,9 @@ import (
 // records is a run of a table's rows, which all have the same number of fields.
 type records struct {
 	tokenizer
-	table   *table
-	lines   []int64 // where each starts
-	skipped int64   // rows of bare separators
+	table *table
+	lines []int64 // where each starts
+	empty emptyRows
 }
 
 // next replaces the run with up to a batch of rows. Those before an error are kept.
@@ -29,12 +29,17 @@ func (r *records) next() error {
 			return err
 		}
 		count := len(r.starts) - first - 1
-		switch {
-		case fields > 1 && r.blank(first, count) && (count != fields || !r.table.keepEmptyRows):
-			if r.starts = r.starts[:first]; count > 1 {
-				r.skipped++
-			}
+		switch blank := fields > 1 && r.blank(first, count); {
+		case blank && count != fields:
+			r.starts = r.starts[:first]
 			continue
+		case blank:
+			if keep, err := r.keepsEmpty(first, line); err != nil {
+				return err
+			} else if !keep {
+				r.starts = r.starts[:first]
+				continue
+			}
 		case count != fields:
 			return r.ragged(line, count)
 		case r.table.totalRow == skipTotal && r.isTotal(first):

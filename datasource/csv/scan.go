@@ -30,17 +30,17 @@ type worker func(*records) (deliver func() error, err error)
 // Whether a line break is inside quotes is certain only to someone who has read
 // all that precedes it. So chunks are cut where that is unlikely, and when one
 // turns out to end inside a record, the next is done again from that record.
-func (t *table) scan(ctx context.Context, newWorker func() worker) (skipped int64, err error) {
+func (t *table) scan(ctx context.Context, newWorker func() worker) (empty emptyRows, err error) {
 	if t.fields == 0 {
-		return 0, nil
+		return empty, nil
 	}
 	content, err := t.file.OpenText(t.encoding)
 	if err != nil {
-		return 0, err
+		return empty, err
 	}
 	defer content.Close()
 	if _, err := io.CopyN(io.Discard, content, t.offset); err != nil {
-		return 0, fmt.Errorf("%s: %w", t.file.Name, err)
+		return empty, fmt.Errorf("%s: %w", t.file.Name, err)
 	}
 	in := cutter{table: t, in: content, line: t.line, size: int(min(t.file.Size+1, int64(t.chunkBytes)))}
 	var running []*chunk
@@ -52,13 +52,13 @@ func (t *table) scan(ctx context.Context, newWorker func() worker) (skipped int6
 	var out collector
 	for ahead := min(runtime.GOMAXPROCS(0)+1, maxChunks); !in.ended || len(running) > 0; {
 		if err := context.Cause(ctx); err != nil {
-			return 0, err
+			return empty, err
 		}
 		var c *chunk
 		if len(running) == ahead || in.ended {
 			c, running = running[0], running[1:]
 			if err := out.collect(c); err != nil {
-				return 0, t.locate(err)
+				return empty, t.locate(err)
 			}
 		} else {
 			c = &chunk{records: records{table: t, tokenizer: tokenizer{dialect: t.dialect}}, work: newWorker()}
@@ -74,9 +74,9 @@ func (t *table) scan(ctx context.Context, newWorker func() worker) (skipped int6
 		}
 	}
 	if t.totalRow == failTotal && out.last.IsTotal() {
-		return 0, fmt.Errorf("%s, line %d: the last row looks like a total of the others; set totalRow=skip to leave it out, or totalRow=keep to read it as data", t.file.Name, out.last.Line)
+		return empty, fmt.Errorf("%s, line %d: the last row looks like a total of the others; set totalRow=skip to leave it out, or totalRow=keep to read it as data", t.file.Name, out.last.Line)
 	}
-	return out.skipped, nil
+	return out.empty, nil
 }
 
 // chunk is a part of a file and the result of working on it.
@@ -96,7 +96,7 @@ func (c *chunk) process() {
 			c.err = fmt.Errorf("internal error while reading: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	c.deliveries, c.last, c.skipped, c.err = nil, cells.Row{}, 0, nil
+	c.deliveries, c.last, c.empty, c.err = nil, cells.Row{}, emptyRows{}, nil
 	for c.pos < len(c.data) && c.err == nil {
 		if c.err = c.next(); len(c.lines) == 0 {
 			continue
@@ -106,7 +106,13 @@ func (c *chunk) process() {
 			c.err = err
 			return
 		}
-		c.deliveries, c.last = append(c.deliveries, deliver), c.row(len(c.lines)-1)
+		c.deliveries = append(c.deliveries, deliver)
+		for i := len(c.lines) - 1; i >= 0; i-- { // Empty rows may follow a total.
+			if fields := c.table.fields; !c.blank(i*(fields+1), fields) {
+				c.last = c.row(i)
+				break
+			}
+		}
 	}
 }
 
@@ -114,7 +120,7 @@ func (c *chunk) process() {
 type collector struct {
 	unfinished []byte // the record that the chunk before ended in
 	line       int64  // of that record
-	skipped    int64
+	empty      emptyRows
 	last       cells.Row
 }
 
@@ -129,7 +135,9 @@ func (out *collector) collect(c *chunk) error {
 			return err
 		}
 	}
-	if out.skipped += c.skipped; c.last.Cells != nil {
+	out.empty.kept += c.empty.kept
+	out.empty.skipped += c.empty.skipped
+	if c.last.Cells != nil {
 		out.last = c.last
 	}
 	if c.err != nil && !errors.Is(c.err, errUnfinished) {

@@ -25,19 +25,19 @@ const (
 type source struct {
 	files.SourceKeys
 	files.EncodingKey
-	Header        bool      `key:"header" default:"true" help:"The first row, below any title, names the columns. Otherwise they are those of the key columns or of the target table, or _c0, _c1 and so on."`
-	InferSchema   bool      `key:"inferSchema" default:"true" help:"Find the type of each undeclared column from all its values. Otherwise it is text."`
-	Columns       schemaKey `key:"columns" help:"Column types, as in: id bigint, price decimal(12,2). Without a header it lists every column, in order."`
-	Sep           string    `key:"sep" alias:"delimiter,separator" help:"What separates fields: one or more characters, with \\t for a tab. By default a comma, semicolon, tab or bar, whichever the file uses."`
-	Quote         string    `key:"quote" default:"\"" help:"The character around a value that holds separators or line breaks, or none."`
-	Escape        string    `key:"escape" help:"The character before a quote inside quotes, such as a backslash. A doubled quote is always read."`
-	NullValue     string    `key:"nullValue" help:"Text that means NULL when it has no quotes, as an empty field does."`
-	SkipRows      int       `key:"skipRows" help:"The number of lines above the table. By default a title above the header is recognised and skipped."`
-	KeepEmptyRows bool      `key:"keepEmptyRows" default:"false" help:"Read a row of bare separators as a row of NULLs instead of skipping it."`
-	TotalRow      string    `key:"totalRow" default:"fail" oneof:"fail,skip,keep" help:"What to do about a last row of numbers that starts with a word such as Total. skip leaves out every such row."`
-	TrimLeft      bool      `key:"ignoreLeadingWhiteSpace" default:"false" help:"Drop spaces and tabs before each value, outside its quotes."`
-	TrimRight     bool      `key:"ignoreTrailingWhiteSpace" default:"false" help:"Drop spaces and tabs after each value, outside its quotes."`
-	MultiLine     bool      `key:"multiLine" inert:"true" help:"Line breaks inside quotes are always read."`
+	Header      bool      `key:"header" default:"true" help:"The first row, below any title, names the columns. Otherwise they are those of the key columns or of the target table, or _c0, _c1 and so on."`
+	InferSchema bool      `key:"inferSchema" default:"true" help:"Find the type of each undeclared column from all its values. Otherwise it is text."`
+	Columns     schemaKey `key:"columns" help:"Column types, as in: id bigint, price decimal(12,2). Without a header it lists every column, in order."`
+	Sep         string    `key:"sep" alias:"delimiter,separator" help:"What separates fields: one or more characters, with \\t for a tab. By default a comma, semicolon, tab or bar, whichever the file uses."`
+	Quote       string    `key:"quote" default:"\"" help:"The character around a value that holds separators or line breaks, or none."`
+	Escape      string    `key:"escape" help:"The character before a quote inside quotes, such as a backslash. A doubled quote is always read."`
+	NullValue   string    `key:"nullValue" help:"Text that means NULL when it has no quotes, as an empty field does."`
+	SkipRows    int       `key:"skipRows" help:"The number of lines above the table. By default a title above the header is recognised and skipped."`
+	EmptyRows   string    `key:"emptyRows" default:"auto" oneof:"auto,keep,skip" help:"Whether a row of bare separators is kept as a row of NULLs or skipped. auto keeps a database's, skips a spreadsheet's, and fails where the file could be either."`
+	TotalRow    string    `key:"totalRow" default:"fail" oneof:"fail,skip,keep" help:"What to do about a last row of numbers that starts with a word such as Total. skip leaves out every such row."`
+	TrimLeft    bool      `key:"ignoreLeadingWhiteSpace" default:"false" help:"Drop spaces and tabs before each value, outside its quotes."`
+	TrimRight   bool      `key:"ignoreTrailingWhiteSpace" default:"false" help:"Drop spaces and tabs after each value, outside its quotes."`
+	MultiLine   bool      `key:"multiLine" inert:"true" help:"Line breaks inside quotes are always read."`
 	cells.Keys
 
 	chunkBytes int
@@ -157,11 +157,9 @@ func (s *source) decideTypes(ctx context.Context, log *slog.Logger, set tables, 
 func (t *table) part(log *slog.Logger, survey func() (*cells.Survey, error)) files.Part {
 	var logged sync.Once
 	return files.Part{Schema: slices.Clone(t.schema), Read: func(ctx context.Context, columns []int, emit rows.Emit) error {
-		skipped, err := t.scan(ctx, func() worker { return t.newConverter(columns, emit, survey) })
-		if skipped > 0 {
-			logged.Do(func() {
-				log.Info("skipped rows without any value; keepEmptyRows=true reads them as NULLs", "file", t.file.Name, "rows", skipped)
-			})
+		empty, err := t.scan(ctx, func() worker { return t.newConverter(columns, emit, survey) })
+		if empty != (emptyRows{}) {
+			logged.Do(func() { empty.report(log, t.file.Name) })
 		}
 		return err
 	}}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -25,10 +26,13 @@ type table struct {
 	fields       int
 	offset, line int64 // of the first row of data
 	titles       []cells.Row
+	// These two are signs that a spreadsheet saved the file.
+	framed           bool
+	hasByteOrderMark func() bool
 
-	keepEmptyRows bool
-	totalRow      string
-	chunkBytes    int
+	emptyRows  string
+	totalRow   string
+	chunkBytes int
 }
 
 // inspect learns a file's layout from its first rows. Positional names the columns if no header does.
@@ -38,7 +42,8 @@ func (s *source) inspect(file files.File, zone *time.Location, positional rows.S
 		return nil, err
 	}
 	defer content.Close()
-	t := &table{file: file, encoding: s.Encoding, keepEmptyRows: s.KeepEmptyRows, totalRow: s.TotalRow, chunkBytes: s.chunkBytes}
+	t := &table{file: file, encoding: s.Encoding, emptyRows: s.EmptyRows, totalRow: s.TotalRow, chunkBytes: s.chunkBytes}
+	t.hasByteOrderMark = sync.OnceValue(t.startsWithMark)
 	first, err := s.sample(&head{in: content, line: 1}, file)
 	if err != nil {
 		return nil, t.locate(err)
@@ -147,6 +152,7 @@ func (t *table) nameByHeader(first *sample) error {
 	}
 	t.name(first.table.Names)
 	t.titles, t.fields = first.table.Titles, len(header.Cells)
+	t.framed = isFramed(first.rows[:at], header, len(t.schema))
 	t.offset, t.line = first.offsets[at+1], first.lines[at+1]
 	// Some programs end the header with a separator and not the rows, or the
 	// reverse. A single row like that may instead have a separator in a value.

@@ -21,7 +21,7 @@ func TestWrite(t *testing.T) {
 		{name: "quotes only where needed", columns: `n int, "a,b" text`, data: []conformance.Row{{"1", ""}, {"2", null}, {null, "x\"y"}, {"3", "=1+1; ok"}, {"4", "a\nb"}},
 			want: "n,\"a,b\"\n1,\"\"\n2,\n,\"x\"\"y\"\n3,=1+1; ok\n4,\"a\nb\"\n"},
 		{name: "one column", columns: "a text", data: []conformance.Row{{null}, {""}, {"x;y"}, {`\.`}, {null}}, want: "a\n\n\"\"\n\"x;y\"\n\"\\.\"\n\n"},
-		{name: "row of NULLs", columns: "a text, n int", data: []conformance.Row{{null, null}}, want: "a,n\n,\"\"\n"},
+		{name: "row of NULLs", columns: "a text, n int", data: []conformance.Row{{null, null}}, want: "a,n\n,\n"},
 		{name: "keys", columns: "a text, n int", data: []conformance.Row{{"NA", null}, {"é\t", "1"}}, keys: []string{"header=false", `sep=\t`, "quote='", "nullValue=NA", "encoding=latin1"},
 			want: "'NA'\tNA\n'\xe9\t'\t1\n"},
 		{name: "separator in a date", columns: "d date, n int", data: []conformance.Row{{"2025-01-02", "1"}}, keys: []string{"sep=-"}, want: "d-n\n\"2025-01-02\"-1\n"},
