@@ -9,10 +9,13 @@ LINT_VERSION := 2.12.2
 LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/golangci-lint-$(LINT_VERSION)
 LINT := $(LINT_DIR)/bin/golangci-lint
 
+AIRFLOW_VERSION := 3.1.8
+AIRFLOW_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/airflow-$(AIRFLOW_VERSION)
+
 # Servers that are already exported are used in place of a private set.
 WITH_SERVERS = $(if $(ETL_TEST_POSTGRES),,.ci/servers run)
 
-.PHONY: build test test-servers lint bench install dist clean
+.PHONY: build test test-servers test-airflow lint bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/etl ./cmd/etl
@@ -22,6 +25,9 @@ test:
 
 test-servers:
 	ETL_TEST_SERVERS=required $(WITH_SERVERS) go test $(ARGS) $(PKG)
+
+test-airflow: build $(AIRFLOW_DIR)/bin/airflow
+	nice .ci/test-airflow $(AIRFLOW_DIR) bin/etl
 
 lint: $(LINT)
 	$(LINT) run --allow-serial-runners $(PKG)
@@ -54,3 +60,7 @@ ifneq ($(shell command -v micromamba),)
 else
 	GOBIN=$(LINT_DIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 endif
+
+# This Airflow does not start with SQLAlchemy 2.1.
+$(AIRFLOW_DIR)/bin/airflow:
+	nice micromamba create --yes --quiet --prefix $(AIRFLOW_DIR) --override-channels -c conda-forge apache-airflow=$(AIRFLOW_VERSION) 'sqlalchemy<2.1' python=3.12
