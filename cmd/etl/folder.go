@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,10 +16,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/etl-run/etl/datasource/all"
 	"github.com/etl-run/etl/internal/table"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/scheduler/folder"
+	"github.com/etl-run/etl/transformers"
 )
 
 var exitCodes = map[folder.Outcome]int{folder.Failed: exitFailed, folder.Invalid: exitUsage, folder.TryLater: exitTryLater}
@@ -58,8 +60,10 @@ func runFolder(ctx context.Context, out *console, command *cobra.Command, paths 
 	var runs []runJSON
 	overview := table.Table{Header: [][]string{{"job", "status", "runs", "time", "why"}}, Right: []bool{false, false, true, true, false}}
 	for i, result := range results {
-		job, own := set.Jobs[i], runsOf(result)
-		why := reason(result, own)
+		job, own, why := set.Jobs[i], runsOf(result), ""
+		if result.Err != nil {
+			why = result.Err.Error()
+		}
 		overview.Body = append(overview.Body, []string{
 			job.Name, result.Outcome.String(), fmt.Sprint(len(own)), result.Took.Round(time.Millisecond).String(), shortened(why),
 		})
@@ -92,7 +96,7 @@ func loadFolder(out *console, flags *pflag.FlagSet, paths []string, planning boo
 	if err := errors.Join(err, findErr); err != nil {
 		return nil, 0, err
 	}
-	set = folder.Load(files, all.Connectors)
+	set = folder.Load(files, transformers.Connectors)
 	for _, path := range set.NoSteps {
 		out.log.Info("skipped a file without steps", "file", path)
 	}
@@ -124,12 +128,35 @@ func forwarded(flags *pflag.FlagSet, except ...string) (args []string) {
 	return args
 }
 
+// runChild gives every result but a success an Err, which has been printed.
 func runChild(ctx context.Context, out *console, args []string, job *folder.Job) folder.Result {
-	result := folder.Child(ctx, slices.Concat(args, []string{"--", job.Path}), out.stdout(), guarded{out, out.err})
+	stderr := &errorWatch{Writer: guarded{out, out.err}}
+	result := folder.Child(ctx, slices.Concat(args, []string{"--", job.Path}), out.stdout(), stderr)
+	if result.Outcome == folder.Invalid && stderr.message == "" {
+		// Go's runtime exits with the same code.
+		result.Outcome, result.Err = folder.Failed, errors.New("the job's process crashed")
+	}
 	if result.Err != nil {
 		out.printError(fmt.Errorf("%s: %w", job.Path, result.Err))
+	} else if result.Outcome != folder.Done {
+		result.Err = errors.New(stderr.message)
 	}
 	return result
+}
+
+// errorWatch keeps the first line of the error that a child prints, out of the whole lines that it passes on.
+type errorWatch struct {
+	io.Writer
+	message string
+}
+
+func (w *errorWatch) Write(lines []byte) (int, error) {
+	for line := range bytes.Lines(lines) {
+		if message, ok := bytes.CutPrefix(line, []byte("etl: ")); ok {
+			w.message = string(bytes.TrimSpace(message))
+		}
+	}
+	return w.Writer.Write(lines)
 }
 
 // runsOf reads a child's summary. One that was killed has none, or half of one.
@@ -139,21 +166,6 @@ func runsOf(result folder.Result) []runJSON {
 		return nil
 	}
 	return summary.Runs
-}
-
-func reason(result folder.Result, runs []runJSON) string {
-	if result.Err != nil {
-		return result.Err.Error()
-	}
-	if result.Outcome == folder.Done {
-		return ""
-	}
-	for _, run := range runs {
-		if run.Error != "" {
-			return run.Error
-		}
-	}
-	return "see its message on standard error"
 }
 
 // withUnrecorded adds an entry for a job that fell short without a run that shows it.
@@ -170,7 +182,7 @@ func withUnrecorded(runs []runJSON, job *folder.Job, outcome folder.Outcome, why
 
 func shortened(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
-	return runewidth.Truncate(line, 70, "…")
+	return runewidth.Truncate(line, 100, "…")
 }
 
 // verdict turns the worst outcome into the exit code.

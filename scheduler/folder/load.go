@@ -82,7 +82,11 @@ func (s *Set) link(jobs []*Job) {
 		if job.Parsed == nil {
 			continue
 		}
-		for _, name := range append([]string{job.Parsed.Upstream}, job.Parsed.DependsOn...) {
+		names := job.Parsed.DependsOn
+		if job.Parsed.LogDrivenType == parser.Upstream {
+			names = append([]string{job.Parsed.Upstream}, names...)
+		}
+		for _, name := range names {
 			candidates := named[name]
 			// One in another project counts only for want of a nearer one: they may share etl.runlog.url.
 			if i := slices.IndexFunc(candidates, func(other *Job) bool { return shareRunLog(job, other) }); i >= 0 {

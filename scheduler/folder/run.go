@@ -26,7 +26,7 @@ func (o Outcome) String() string {
 // Result is what came of one job.
 type Result struct {
 	Outcome Outcome
-	// Err is what the job's process could not say for itself.
+	// Err says what went wrong. Child sets it only where the process could not say so itself.
 	Err error
 	// Summary is the line of --output json, if the process printed one.
 	Summary []byte

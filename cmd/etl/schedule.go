@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etl-run/etl/jobs"
+	"github.com/etl-run/etl/jobs/runlog"
+	"github.com/etl-run/etl/scheduler"
+	"github.com/etl-run/etl/scheduler/daemon"
+	"github.com/etl-run/etl/scheduler/folder"
+	"github.com/etl-run/etl/transformers"
+)
+
+func scheduleCommand(out *console) *cobra.Command {
+	var (
+		d      = daemon.Daemon{Connectors: transformers.Connectors, Log: out.log}
+		runner = childRunner{out: out}
+		listen string
+		vars   []string
+	)
+	command := &cobra.Command{
+		Use:   "schedule DIR...",
+		Short: "Keep running the jobs of a folder on their schedules",
+		Example: `  etl schedule jobs
+  etl schedule jobs --jobs 4 --listen 127.0.0.1:9464`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, paths []string) (err error) {
+			d.Paths, d.Runner, d.Monitor = paths, &runner, daemon.NewMonitor()
+			d.Limit, err = jobLimit(command.Flags())
+			var varsErr error
+			runner.options.Vars, varsErr = parseVars(vars)
+			if d.Grace < 0 || d.Rescan <= 0 {
+				err = errors.Join(err, errors.New("--grace cannot be negative, and --rescan has to be more than 0"))
+			}
+			if err := errors.Join(err, varsErr); err != nil {
+				return err
+			}
+			runner.args = append([]string{"run", "--output=json"}, forwarded(command.Flags(), "jobs", "grace", "rescan", "listen")...)
+			return serve(&d, listen)
+		},
+	}
+	set := command.Flags()
+	folderFlags(set)
+	set.DurationVar(&d.Grace, "grace", time.Minute, "how long running jobs may go on after a signal to stop")
+	set.DurationVar(&d.Rescan, "rescan", 5*time.Second, "how often to look for changed files")
+	set.StringVar(&listen, "listen", "", "serve /metrics and /healthz at this `address`, such as 127.0.0.1:9464")
+	set.StringVar(&runner.options.Env, "env", defaultEnv, "the `name` of the environment; each has its own finished windows")
+	set.StringArrayVar(&vars, "var", nil, "define a variable, as `name=value`")
+	set.StringArrayVar(&runner.sets, "set", nil, "override a setting of the project, as `key=value`")
+	return command
+}
+
+// serve handles signals itself, since SIGHUP stops the other commands.
+func serve(d *daemon.Daemon, address string) error {
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	d.Reload = reload
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restore)
+
+	if address != "" {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+		const patience = 10 * time.Second
+		server := &http.Server{Handler: d.Monitor.Handler(), ReadTimeout: patience, WriteTimeout: patience, IdleTimeout: 2 * time.Minute}
+		defer server.Close()
+		d.Log.Info("serving /metrics and /healthz", "address", listener.Addr().String())
+		go func() {
+			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+				d.Log.Error("stopped serving", "error", err)
+			}
+		}()
+	}
+	return d.Run(ctx)
+}
+
+// childRunner runs the daemon's jobs as etl run does.
+type childRunner struct {
+	out        *console
+	args, sets []string
+	options    scheduler.Options
+}
+
+func (r *childRunner) Run(ctx context.Context, job *folder.Job, resume bool) (folder.Result, []*runlog.Run) {
+	args := r.args
+	if resume {
+		args = slices.Concat(args, []string{"--resume"})
+	}
+	result := runChild(ctx, r.out, args, job)
+	var runs []*runlog.Run
+	for _, reported := range runsOf(result) {
+		run := &runlog.Run{Status: reported.Status}
+		for _, step := range reported.Steps {
+			run.Steps = append(run.Steps, &runlog.Step{ID: step.ID, Status: step.Status, Rows: step.Rows})
+		}
+		runs = append(runs, run)
+	}
+	return result, runs
+}
+
+func (r *childRunner) Latest(ctx context.Context, job *folder.Job) (*runlog.Run, error) {
+	project, err := jobs.OpenProject(job.Path, r.sets, os.Environ())
+	if err != nil {
+		return nil, err
+	}
+	series, err := scheduler.SeriesOf(job.Parsed, r.options)
+	if err != nil {
+		return nil, err
+	}
+	log, err := runlog.OpenToRead(ctx, project.RunLog)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	return log.Latest(ctx, series)
+}
