@@ -11,6 +11,7 @@ import (
 
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/mail"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -33,6 +34,31 @@ type Connector struct {
 	// Transient, if set, reports whether an error is the system's own and may
 	// pass by itself, as a deadlock or a restart does.
 	Transient func(error) bool
+
+	// Family is set where the name stands for several connectors.
+	Family *Family
+	// TakesSQL gives the source the step's SQL, which may be missing, to use as it likes.
+	TakesSQL bool
+	// AnyKeys makes each key that is not declared an entry of the key "options".
+	AnyKeys bool
+	// HasEffect marks a connector that changes something outside the run, other
+	// than by a write mode. That happens at least once, and in window order.
+	HasEffect bool
+}
+
+// Family resolves to a member, which may be a family in turn.
+type Family struct {
+	// Keys, if set, returns a pointer to a struct with the keys that all members
+	// accept. A member is given only those that it declares itself.
+	Keys func() any
+	// Choose is given the keys as they are written, variables unexpanded. Its
+	// error is shown at the last key that it has asked for.
+	Choose func(key func(name string) string) (*Connector, error)
+}
+
+// DialectFinder is a Source that learns from its connection in which dialect the step's SQL is.
+type DialectFinder interface {
+	FindDialect(env *Env) (sql.Dialect, error)
 }
 
 // Source is a step's source with its keys filled in.
@@ -43,7 +69,7 @@ type Source interface {
 
 // Read is what a step asks of its source.
 type Read struct {
-	// SQL is the step's, for a connector that has a Dialect. It may be empty.
+	// SQL is the step's, for a connector that has a Dialect or TakesSQL. It may be empty.
 	SQL string
 	// Declared are the columns of the existing table that the rows go straight
 	// into. A source that would have to infer a column's type takes it from here.
@@ -136,6 +162,17 @@ type Env struct {
 	Define func(name, value string)
 	// Stdout takes results that are meant for the user.
 	Stdout io.Writer
+	// Settings are the project's.
+	Settings *config.Config
+
+	// The rest is set only within a step.
+
+	Run Run
+	// Variable returns the value of a variable, those of a loop's row included.
+	Variable func(name string) (value string, defined bool)
+	Past     Past
+	// Mail sends through the project's SMTP server.
+	Mail func(ctx context.Context, message mail.Message) error
 }
 
 // Resolve makes path absolute. Relative paths start at the project folder.

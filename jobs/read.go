@@ -39,16 +39,23 @@ func (s *stepRun) read(ctx context.Context, declared rows.Schema) (in rows.Strea
 
 // readOnce opens the source and has the step's SQL run by whoever runs it.
 func (s *stepRun) readOnce(ctx context.Context, vars *variables.Set, declared rows.Schema) (rows.Stream, error) {
-	query, err := s.expandSQL(vars)
+	source, err := newSource(s.Step, vars)
 	if err != nil {
 		return nil, err
 	}
-	source, err := newSource(s.Step, vars)
-	switch {
+	env, dialect := *s.env, s.SQLDialect
+	env.Variable = vars.Lookup
+	if finder, ok := source.(datasource.DialectFinder); ok {
+		if dialect, err = finder.FindDialect(&env); err != nil {
+			return nil, err
+		}
+	}
+	query, err := s.expandSQL(vars, dialect)
+	switch connector := s.Source.Connector; {
 	case err != nil:
 		return nil, err
-	case s.Source.Connector.Dialect != 0 || query == "":
-		return source.Open(ctx, s.env, datasource.Read{SQL: query, Declared: declared})
+	case connector.Dialect != 0 || connector.TakesSQL || query == "":
+		return source.Open(ctx, &env, datasource.Read{SQL: query, Declared: declared})
 	}
 	engine, err := s.env.Engine()
 	if err != nil {
@@ -58,7 +65,7 @@ func (s *stepRun) readOnce(ctx context.Context, vars *variables.Set, declared ro
 		return engine.Query(ctx, query)
 	}
 
-	input, err := source.Open(ctx, s.env, datasource.Read{})
+	input, err := source.Open(ctx, &env, datasource.Read{})
 	if err != nil || len(input.Schema()) == 0 {
 		return input, err
 	}

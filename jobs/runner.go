@@ -90,5 +90,6 @@ func (r *Runner) newEnv(job *parser.Job, space *workspace) *datasource.Env {
 		Meter:      &rows.Meter{},
 		Idle:       &r.idle,
 		Stdout:     r.Stdout,
+		Settings:   r.Project.Config,
 	}
 }

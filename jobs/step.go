@@ -37,6 +37,7 @@ func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 		return r.pinFiles(step, selector, choose)
 	}
 	env.Define = func(name, value string) { r.vars.Define(name, value, originOf(isFetched(step))) }
+	r.offerServices(env)
 	return &stepRun{Step: step, parent: r, record: record, env: env}
 }
 
@@ -79,7 +80,7 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 		}
 	}
 	if executor, ok := sink.(datasource.Executor); ok && s.Mode == datasource.Execute {
-		script, err := s.expandSQL(s.parent.vars)
+		script, err := s.expandSQL(s.parent.vars, s.SQLDialect)
 		if err == nil {
 			err = s.beginWrite(ctx)
 		}
@@ -164,8 +165,8 @@ func (s *stepRun) configure(ctx context.Context) error {
 }
 
 // expandSQL also notes the SQL for the run log; that of the first pass, in a loop.
-func (s *stepRun) expandSQL(vars *variables.Set) (string, error) {
-	expanded, err := vars.SQL(s.SQL, s.SQLPos, s.SQLDialect)
+func (s *stepRun) expandSQL(vars *variables.Set, dialect sql.Dialect) (string, error) {
+	expanded, err := vars.SQL(s.SQL, s.SQLPos, dialect)
 	if s.record.SQL == "" {
 		s.record.SQL = expanded.Shown
 	}

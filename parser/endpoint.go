@@ -33,6 +33,11 @@ func (r role) newConfig(connector *datasource.Connector) any {
 	return nil
 }
 
+// admits reports whether the connector may stand in this role. For a family, its member decides.
+func (r role) admits(connector *datasource.Connector) bool {
+	return connector.Family != nil || r.newConfig(connector) != nil
+}
+
 // side is a step's source or target while its keys are gathered.
 type side struct {
 	role   role
@@ -41,14 +46,21 @@ type side struct {
 	// connector is nil if the type has been reported.
 	connector *datasource.Connector
 	keys      keySet
-	options   map[string]directive
-	settings  []KeySetting
+	// family holds the keys that chose the connector, if any did.
+	family   keySet
+	options  map[string]directive
+	settings []KeySetting
 	// faulty says that a key has been reported, and variable that one is known
 	// only when the step runs. The rules that span keys are then not checked.
 	faulty, variable bool
 }
 
-func (e *side) String() string { return string(e.role) + "=" + e.connector.Name }
+func (e *side) String() string {
+	if e.family.config != nil {
+		return e.connector.Name
+	}
+	return string(e.role) + "=" + e.connector.Name
+}
 
 func (e *side) declares(d directive) bool { return isKey(e.keys.declared, d.name) }
 
@@ -59,30 +71,71 @@ func (e *side) sets(d directive) bool {
 
 // keyNames returns the keys that are worth suggesting.
 func (e *side) keyNames() []string {
-	return keyNames(slices.DeleteFunc(slices.Clone(e.keys.declared), func(key keys.Key) bool { return key.Inert }))
+	return keyNames(slices.DeleteFunc(slices.Concat(e.keys.declared, e.family.declared), func(key keys.Key) bool { return key.Inert }))
 }
 
 // newSide finds the directive of role among those of the step at stepAt.
 func (p *parser) newSide(r role, directives []directive, stepAt int) *side {
 	e := &side{role: r, at: stepAt, options: map[string]directive{}}
 	named := directive{value: tempType, valueAt: stepAt}
-	for _, d := range directives {
+	var below []directive
+	for i, d := range directives {
 		switch {
 		case !d.is(string(r)):
 		case e.stated:
 			p.fail(d.nameAt, `the step already has a %s, on line %d; to start another step, put a "-- step=" line before this one`, r, p.pos(e.at).Line)
 		default:
-			e.stated, e.at, named = true, d.nameAt, d
+			e.stated, e.at, named, below = true, d.nameAt, d, directives[i+1:]
 		}
 	}
 	if !e.stated && r == asTarget {
 		p.fail(stepAt, `the step has no target; add a line such as "-- target=console", or "-- target=do_nothing" to discard the rows`)
 		return e
 	}
-	if e.connector = p.findConnector(r, named); e.connector != nil {
+	e.connector = p.findConnector(r, named)
+	for e.connector != nil && e.connector.Family != nil {
+		e.connector = p.chooseMember(e, below)
+	}
+	if e.connector != nil {
 		e.keys = newKeySet(r.newConfig(e.connector))
 	}
 	return e
+}
+
+// chooseMember resolves e's family by the directives that follow e. It returns nil if it has reported them.
+func (p *parser) chooseMember(e *side, below []directive) *datasource.Connector {
+	if end := slices.IndexFunc(below, func(d directive) bool { return d.is(string(asSource), string(asTarget)) }); end >= 0 {
+		below = below[:end]
+	}
+	family, failures := e.connector.Family, p.failures
+	if family.Keys != nil {
+		shared := newKeySet(family.Keys())
+		for _, d := range below {
+			p.set(shared, d)
+		}
+		if p.checkRequired(shared, e.String(), e.at); p.failures > failures {
+			return nil
+		}
+		e.family = shared
+	}
+	at := e.at
+	member, err := family.Choose(func(name string) (value string) {
+		for _, d := range below {
+			if d.is(name) {
+				value, at = d.value, d.valueAt
+			}
+		}
+		return value
+	})
+	switch {
+	case err != nil:
+		p.fail(at, "%v", err)
+	case !e.role.admits(member):
+		p.fail(at, "%s cannot be a %s", member.Name, e.role)
+	default:
+		return member
+	}
+	return nil
 }
 
 // otherNames are what people call our types elsewhere.
@@ -95,7 +148,7 @@ func (p *parser) findConnector(r role, d directive) *datasource.Connector {
 	name := strings.ToLower(d.value)
 	var usable []string
 	for _, connector := range p.connectors {
-		if r.newConfig(connector) == nil {
+		if !r.admits(connector) {
 			continue
 		}
 		if connector.Name == name {

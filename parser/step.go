@@ -116,6 +116,8 @@ func (p *parser) sortDirectives(s *draft, directives []directive) {
 		case d.is("selectExpr") && (d.value == "*" || p.refuse(d.nameAt, "selectExpr", "selectExpr")):
 		case under != nil && under.declares(d):
 			p.assign(under, d)
+		case under != nil && isKey(under.family.declared, d.name): // It has chosen the connector.
+		case under != nil && under.connector.AnyKeys && p.assignOption(under, d):
 		case within.name == "options" && d.is("idColumn", "sortColumn", "desc", "topN"):
 			if !s.hasRules {
 				p.lenient(d.nameAt, "%s has no effect without qualityCheckRules; remove it", d.name)
@@ -259,11 +261,12 @@ func (p *parser) parseSQL(s *draft) {
 	switch {
 	case runner.connector == nil || runner.faulty:
 	case s.SQL != "":
-		if s.SQLDialect == sql.Spark && !p.refusedSpark {
+		if s.SQLDialect == sql.Spark && !p.refusedSpark && !runner.connector.TakesSQL {
 			p.refusedSpark = p.refuse(body.at, sparkSQL, sparkSQL)
 		}
 	case s.Mode == datasource.Execute:
 		p.fail(s.keys.given["writeMode"].valueAt, "writeMode=execute needs SQL to run; write it below the step's directives")
+	case runner.connector.TakesSQL:
 	case (runner.connector.Dialect != 0 || runner.connector.Name == tempType) && !runner.keys.has("tableName") && s.target.stated:
 		p.fail(runner.at, "the step has nothing to read; write SQL below its directives, or give %s a tableName", runner)
 	}

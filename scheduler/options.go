@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
@@ -14,7 +15,7 @@ import (
 )
 
 // ErrNotReady marks work that cannot be done yet, but will be possible later.
-var ErrNotReady = errors.New("try again later")
+var ErrNotReady = datasource.ErrNotReady
 
 // Options are what the command line says about one invocation.
 type Options struct {

@@ -3,9 +3,7 @@ package scheduler
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/etl-run/etl/datasource"
@@ -29,7 +27,7 @@ func (p *planner) planUpstream(ctx context.Context) error {
 		return logFailure(err)
 	}
 	for _, run := range runs {
-		if p.shares(run.Series) && (from.IsZero() || run.Start.Before(to) && run.End.After(from)) {
+		if p.base.Shares(run.Series) && (from.IsZero() || run.Start.Before(to) && run.End.After(from)) {
 			window := inZone(run, p.job.Zone)
 			window.Periodic = run.Period != "" && !window.IsZero()
 			p.Slots = append(p.Slots, jobs.Slot{Key: runlog.UpstreamSlot + run.ID, Window: window, Pass: pass, Upstream: run.ID})
@@ -52,65 +50,20 @@ func inZone(run *runlog.Run, zone *time.Location) datasource.Window {
 	return datasource.Window{Start: run.Start.In(zone), End: run.End.In(zone)}
 }
 
-// shares reports whether another job's series is in this environment, and agrees with every --var that it is keyed by.
-func (p *planner) shares(other runlog.Series) bool {
-	keyVars, _ := url.ParseQuery(other.Vars) // We encoded it.
-	return other.Env == p.Env && !slices.ContainsFunc(p.Vars, func(v jobs.Var) bool {
-		return keyVars.Has(v.Name) && keyVars.Get(v.Name) != v.Value
-	})
-}
-
 // awaitDependencies cuts the plan short at the first slot that a job in dependsOn is not ready for.
 func (p *planner) awaitDependencies(ctx context.Context) error {
 	for _, name := range p.job.DependsOn {
 		if len(p.Slots) == 0 {
 			return nil
 		}
-		lacks, err := p.readiness(ctx, name)
+		progress, err := p.base.ProgressOf(ctx, p.log, name)
 		if err != nil {
 			return logFailure(err)
 		}
-		if i := slices.IndexFunc(p.Slots, func(slot jobs.Slot) bool { return lacks(slot.Window) != "" }); i >= 0 {
-			p.Waiting = fmt.Errorf("the job depends on %s, which %s; %w", name, lacks(p.Slots[i].Window), ErrNotReady)
+		if i := slices.IndexFunc(p.Slots, func(slot jobs.Slot) bool { return progress.Lacks(slot.Window) != "" }); i >= 0 {
+			p.Waiting = fmt.Errorf("the job depends on %s, which %s; %w", name, progress.Lacks(p.Slots[i].Window), ErrNotReady)
 			p.Slots = p.Slots[:i]
 		}
 	}
 	return nil
-}
-
-// readiness returns what job still lacks for a window of ours: its own windows
-// over that time if both have windows, and else a last run that succeeded.
-func (p *planner) readiness(ctx context.Context, job string) (func(datasource.Window) string, error) {
-	latest, err := p.log.Latest(ctx, runlog.Series{Job: job, Env: p.Env})
-	if err != nil {
-		return nil, err
-	}
-	all, err := p.log.Ledgers(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	var ledgers []ledger
-	for _, series := range slices.DeleteFunc(all, func(series runlog.Series) bool { return !p.shares(series) }) {
-		spans, err := p.log.Ledger(ctx, series, runlog.TimeAxis)
-		if err != nil {
-			return nil, err
-		}
-		if len(spans) > 0 {
-			ledgers = append(ledgers, ledger(spans).finished())
-		}
-	}
-	return func(window datasource.Window) string {
-		unfinished := func(l ledger) bool { return len(l.gaps(stretch{window.Start.UnixMicro(), window.End.UnixMicro()})) > 0 }
-		switch {
-		case latest == nil:
-			return "has no run in this run log"
-		case !window.IsZero() && (len(ledgers) > 0 || strings.HasPrefix(latest.Slot, jobs.WindowSlot)):
-			if len(ledgers) == 0 || slices.ContainsFunc(ledgers, unfinished) {
-				return "has not finished " + window.String()
-			}
-		case latest.Status != runlog.Success:
-			return fmt.Sprintf("has a last run that is %s", latest.Status)
-		}
-		return ""
-	}, nil
 }

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/etl-run/etl/datasource/all"
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/scheduler"
 	"github.com/etl-run/etl/scheduler/folder"
+	"github.com/etl-run/etl/transformers"
 )
 
 func forgetCommand(out *console) *cobra.Command {
@@ -63,7 +63,7 @@ func findJob(job string) (string, error) {
 		return "", err
 	}
 	var names, matches []string
-	for _, found := range folder.Load(files, all.Connectors).Jobs {
+	for _, found := range folder.Load(files, transformers.Connectors).Jobs {
 		if names = append(names, found.Name); found.Name == job {
 			matches = append(matches, found.Path)
 		}

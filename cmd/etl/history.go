@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/etl-run/etl/datasource/all"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/scheduler"
+	"github.com/etl-run/etl/transformers"
 )
 
 type historyFlags struct {
@@ -143,7 +143,7 @@ func parseIfFile(subject string) (*parser.Job, error) {
 	case !isPath && (err != nil || info.IsDir()):
 		return nil, nil //nolint:nilerr // There is no such file, so it is a name.
 	}
-	job, _, err := parser.ParseFile(subject, all.Connectors)
+	job, _, err := parser.ParseFile(subject, transformers.Connectors)
 	return job, err
 }
 

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/etl-run/etl/datasource/all"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/scheduler"
+	"github.com/etl-run/etl/transformers"
 )
 
 // invocation is the flags of the commands that take a job.
@@ -69,7 +69,7 @@ func isOneFile(paths []string) bool {
 
 // load parses the job and its project, and completes the options for them.
 func (v *invocation) load(out *console, command *cobra.Command, file string) (*parser.Job, *jobs.Project, error) {
-	job, warnings, err := parser.ParseFile(file, all.Connectors)
+	job, warnings, err := parser.ParseFile(file, transformers.Connectors)
 	for _, warning := range warnings {
 		out.log.Warn(warning.String())
 	}
@@ -148,7 +148,7 @@ func withRunner(ctx context.Context, out *console, project *jobs.Project, open f
 		return failure{err}
 	}
 	defer log.Close()
-	runner := &jobs.Runner{Project: project, RunLog: log, Connectors: all.Connectors, Log: out.log, Stdout: out.stdout(), Watch: out.progress.watch}
+	runner := &jobs.Runner{Project: project, RunLog: log, Connectors: transformers.Connectors, Log: out.log, Stdout: out.stdout(), Watch: out.progress.watch}
 	defer runner.Close()
 	return work(runner)
 }

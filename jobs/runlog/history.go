@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -13,6 +14,8 @@ type Filter struct {
 	Job, Env, ID string
 	Failed       bool
 	Limit        int
+	// StartedFrom and StartedBefore bound the time at which a run started, half-open. Both or neither are set.
+	StartedFrom, StartedBefore time.Time
 }
 
 // Runs returns the latest runs of job with their steps, newest first. An empty
@@ -39,7 +42,7 @@ func (l *Log) History(ctx context.Context, filter Filter) ([]*Run, error) {
 		if filter.ID != "" && filter.ID != run.ID {
 			continue
 		}
-		found, err := l.find(ctx, Filter{Env: filter.Env, ID: run.ID})
+		found, err := l.find(ctx, Filter{Env: filter.Env, ID: run.ID, StartedFrom: filter.StartedFrom, StartedBefore: filter.StartedBefore})
 		if err != nil {
 			return nil, err
 		}
@@ -87,6 +90,9 @@ func (l *Log) find(ctx context.Context, filter Filter) ([]*Run, error) {
 	if filter.Failed {
 		where.equal("status", string(Failure))
 	}
+	if !filter.StartedBefore.IsZero() {
+		where.add("job_start_time >= ? and job_start_time < ?", moment(filter.StartedFrom), moment(filter.StartedBefore))
+	}
 	query, arguments := selectRuns+where.sql+" order by job_start_time desc", where.arguments
 	if filter.Limit > 0 {
 		query, arguments = query+" limit ?", append(arguments, filter.Limit)
@@ -102,14 +108,17 @@ type conditions struct {
 
 // equal adds a condition, unless value is empty.
 func (c *conditions) equal(column, value string) {
-	if value == "" {
-		return
+	if value != "" {
+		c.add(column+" = ?", value)
 	}
+}
+
+func (c *conditions) add(condition string, arguments ...any) {
 	word := " and "
 	if c.sql == "" {
 		word = " where "
 	}
-	c.sql, c.arguments = c.sql+word+column+" = ?", append(c.arguments, value)
+	c.sql, c.arguments = c.sql+word+condition, append(c.arguments, arguments...)
 }
 
 // selectRuns returns the runs that query finds, with their steps.

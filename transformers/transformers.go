@@ -1,0 +1,76 @@
+// Package transformers holds what may follow source=transformation. Each
+// transformer is a connector, chosen by its className.
+package transformers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/all"
+	"github.com/etl-run/etl/internal/suggest"
+)
+
+// BuiltIn are in the order of the reference page. A Name is the last segment of
+// the Java class, with or without the suffix Transformer.
+var BuiltIn = []*datasource.Connector{
+	// One on each line.
+}
+
+// aliases are other names of built-ins, in the form that shortName gives.
+var aliases = map[string]string{"deletefile": "fileclean"}
+
+// unavailable are the transformers of SharpETL that cannot run yet, unless BuiltIn has them.
+var unavailable = []string{"DropExternalTable", "NoPartitionAlert", "DetectChange"}
+
+// Connectors is every type that may follow source= or target=.
+var Connectors = append(slices.Clip(all.Connectors), Family)
+
+// Family is source=transformation and target=transformation.
+var Family = &datasource.Connector{
+	Name:    "transformation",
+	Summary: "A [transformer](transformers.md), built in or a script. Its own keys stand beside these.",
+	Family:  &datasource.Family{Keys: func() any { return &classKeys{} }, Choose: choose},
+	Transient: func(err error) bool {
+		return slices.ContainsFunc(BuiltIn, func(c *datasource.Connector) bool { return c.Transient != nil && c.Transient(err) })
+	},
+}
+
+type classKeys struct {
+	ClassName string `key:"className" required:"true" help:"The transformer: its name, with or without the suffix Transformer and a Java package."`
+	Type      string `key:"transformerType" default:"object" oneof:"object,class,dynamic_object" help:"A built-in for object and class, and a script of the project for dynamic_object."`
+	Method    string `key:"methodName" inert:"true"`
+}
+
+func choose(key func(name string) string) (*datasource.Connector, error) {
+	kind, className := key("transformerType"), key("className")
+	if strings.EqualFold(kind, "dynamic_object") {
+		return chooseScript(className)
+	}
+	name := shortName(className)
+	name = cmp.Or(aliases[name], name)
+	var names []string
+	for _, connector := range BuiltIn {
+		if shortName(connector.Name) == name {
+			return connector, nil
+		}
+		names = append(names, strings.TrimSuffix(connector.Name, suffix))
+	}
+	if slices.ContainsFunc(unavailable, func(known string) bool { return shortName(known) == name }) {
+		return nil, fmt.Errorf("%s is not available in this version", lastSegment(className))
+	}
+	hint := cmp.Or(suggest.Hint(name, slices.Concat(names, unavailable)),
+		"; for a script add transformerType=dynamic_object, or else choose from "+strings.Join(names, ", "))
+	return nil, fmt.Errorf("%q is not a built-in transformer%s", lastSegment(className), hint)
+}
+
+const suffix = "Transformer"
+
+func lastSegment(className string) string { return className[strings.LastIndex(className, ".")+1:] }
+
+// shortName is the same for all ways to write a class.
+func shortName(className string) string {
+	return strings.TrimSuffix(strings.ToLower(lastSegment(className)), strings.ToLower(suffix))
+}
