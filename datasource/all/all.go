@@ -1,4 +1,4 @@
-// Package all lists the connectors that are built into etl.
+// Package all lists the connectors of this folder. Package transformers completes the list.
 package all
 
 import (

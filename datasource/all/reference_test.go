@@ -1,4 +1,4 @@
-package all
+package all_test
 
 import (
 	"flag"
@@ -9,30 +9,42 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/transformers"
 )
 
 var update = flag.Bool("update", false, "rewrite the reference page")
 
-const (
-	referencePage  = "../../docs/connectors.md"
-	referenceIntro = "# Sources and targets\n\n" +
-		"Every type that may follow `source=` or `target=`, with its keys. " +
-		"This page is generated from the connectors' declarations by `go test ./datasource/all -update`.\n"
-)
+const generated = "This page is generated from the connectors' declarations by `go test ./datasource/all -update`.\n"
 
-func TestReferencePageIsCurrent(t *testing.T) {
-	var page strings.Builder
-	page.WriteString(referenceIntro)
-	for _, connector := range Connectors {
-		describe(t, &page, connector)
-	}
-	if *update {
-		if err := os.WriteFile(referencePage, []byte(page.String()), 0o666); err != nil {
-			t.Fatal(err)
+func TestReferencePagesAreCurrent(t *testing.T) {
+	for _, reference := range []struct {
+		path, intro string
+		connectors  []*datasource.Connector
+	}{
+		{
+			"../../docs/connectors.md",
+			"# Sources and targets\n\nEvery type that may follow `source=` or `target=`, with its keys. ",
+			transformers.Connectors,
+		},
+		{
+			"../../docs/transformer-keys.md",
+			"# Keys of the transformers\n\nEvery built-in that `className` may name. [Transformers](transformers.md) says how they behave. ",
+			transformers.BuiltIn,
+		},
+	} {
+		var page strings.Builder
+		page.WriteString(reference.intro + generated)
+		for _, connector := range reference.connectors {
+			describe(t, &page, connector)
 		}
-	}
-	if stored, err := os.ReadFile(referencePage); err != nil || string(stored) != page.String() {
-		t.Errorf("%s is stale (%v); run go test ./datasource/all -update", referencePage, err)
+		if *update {
+			if err := os.WriteFile(reference.path, []byte(page.String()), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if stored, err := os.ReadFile(reference.path); err != nil || string(stored) != page.String() {
+			t.Errorf("%s is stale (%v); run go test ./datasource/all -update", reference.path, err)
+		}
 	}
 }
 
@@ -46,6 +58,9 @@ func describe(t *testing.T, page *strings.Builder, connector *datasource.Connect
 			}
 		}
 		fmt.Fprintf(page, "\nWrite modes: %s.\n", strings.Join(modes, ", "))
+	}
+	if family := connector.Family; family != nil && family.Keys != nil {
+		describeKeys(t, page, "Shared", keys.Of(family.Keys()))
 	}
 	if connector.NewSource != nil {
 		describeKeys(t, page, "Source", keys.Of(connector.NewSource()))
