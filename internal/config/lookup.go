@@ -48,14 +48,24 @@ func (c *Config) Connection(name, system string) (Connection, error) {
 	if err := c.checkFields(prefix); err != nil {
 		return Connection{}, err
 	}
-	address, ok := c.settings[prefix+"url"]
-	if text, set := c.environ[variableOf(name)]; set && address.layer < fromEnvironment {
-		trimmed := secret.New(strings.TrimSpace(text.Reveal()))
-		address, ok = setting{key: prefix + "url", text: trimmed, layer: fromEnvironment, place: variableOf(name)}, true
-	}
+	address, ok := c.address(name, prefix)
 	if !ok {
 		return Connection{}, c.missing(name, system)
 	}
+	return c.connectionAt(address, name, system)
+}
+
+// address returns the setting that holds a connection's URL.
+func (c *Config) address(name, prefix string) (setting, bool) {
+	address, ok := c.settings[prefix+"url"]
+	if text, set := c.environ[variableOf(name)]; set && address.layer < fromEnvironment {
+		trimmed := secret.New(strings.TrimSpace(text.Reveal()))
+		return setting{key: prefix + "url", text: trimmed, layer: fromEnvironment, place: variableOf(name)}, true
+	}
+	return address, ok
+}
+
+func (c *Config) connectionAt(address setting, name, system string) (Connection, error) {
 	url, err := c.resolve(address)
 	if err != nil {
 		return Connection{}, err
@@ -69,15 +79,16 @@ func (c *Config) Connection(name, system string) (Connection, error) {
 	if hasCredentials.MatchString(url.Reveal()) {
 		weakest = address.layer
 	}
-	user, err := c.strongest(weakest, prefix+"user", prefix+"username")
-	if err != nil {
-		return Connection{}, err
+	user, password, err := c.login(weakest, strings.ToLower(name+"."+system+"."))
+	return Connection{Name: name, URL: url, User: user, Password: password}, err
+}
+
+func (c *Config) login(weakest layer, prefix string) (user string, password secret.Value, err error) {
+	name, err := c.strongest(weakest, prefix+"user", prefix+"username")
+	if err == nil {
+		password, err = c.strongest(weakest, prefix+"password")
 	}
-	password, err := c.strongest(weakest, prefix+"password")
-	if err != nil {
-		return Connection{}, err
-	}
-	return Connection{Name: name, URL: url, User: user.Reveal(), Password: password}, nil
+	return name.Reveal(), password, err
 }
 
 // SystemOf returns "postgres" or "mysql" for a plain or JDBC URL of either, and else nothing.

@@ -1,0 +1,152 @@
+package httpclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Defaults and limits.
+const (
+	DefaultTimeout = time.Minute
+	DefaultRetries = 4
+	// NoRetries, as a Request's Retries, makes one attempt.
+	NoRetries = -1
+	// MaxBody bounds, after decompression, an answer that Do holds in memory.
+	MaxBody = 256 << 20
+
+	firstBackoff   = 250 * time.Millisecond
+	longestBackoff = 30 * time.Second
+	longestWait    = 15 * time.Minute // that Retry-After may ask for
+)
+
+// Request is what to ask for. Its zero value gets the connection's URL.
+type Request struct {
+	Method string
+	// URL is read as Client.Resolve does.
+	URL string
+	// Link, if set, is asked for instead of URL, as a next page is. On
+	// another origin than URL it gets no credentials, headers or body.
+	Link *url.URL
+	// Header beats the connection's headers.
+	Header http.Header
+	// Body is sent as JSON, unless a header gives another Content-Type.
+	Body []byte
+	// Repeatable says that a POST or PATCH may safely arrive twice.
+	Repeatable bool
+	// Timeout is how long the server may be silent, before or during its answer.
+	Timeout time.Duration
+	Retries int
+	// Log, which may be nil, is told of retries.
+	Log *slog.Logger
+}
+
+// Response is an answer with a status of 2xx.
+type Response struct {
+	Status int
+	Header http.Header
+	// URL is where the answer came from, after redirects. It may hold secrets.
+	URL *url.URL
+	// Body is set by Do.
+	Body []byte
+
+	call *call
+}
+
+// String names the request, without secrets.
+func (r *Response) String() string { return r.call.String() }
+
+// Excerpt returns the start of text, which came in the answer, without the request's secrets.
+func (r *Response) Excerpt(text []byte) string { return r.call.excerpt(text) }
+
+// Do returns the whole answer to a request. Any status but 2xx is a *StatusError.
+func (c *Client) Do(ctx context.Context, request Request) (response *Response, err error) {
+	err = c.Stream(ctx, request, func(r *Response, body io.Reader) (err error) {
+		response = r
+		if r.Body, err = io.ReadAll(io.LimitReader(body, MaxBody+1)); len(r.Body) > MaxBody {
+			return fmt.Errorf("the answer is larger than %d MB; ask for it in pages, or save it with source=http_file", MaxBody>>20)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+// Stream is Do for an answer of any size. If the body breaks off and consume
+// returns that error, it may be called again, and has to start afresh.
+func (c *Client) Stream(ctx context.Context, request Request, consume func(*Response, io.Reader) error) error {
+	call, err := c.newCall(request)
+	if err != nil {
+		return err
+	}
+	retries, backoff := cmp.Or(request.Retries, DefaultRetries), firstBackoff
+	for attempts, served := 1, c.served.Load(); ; attempts++ {
+		if err := sleep(ctx, time.Until(time.Unix(0, c.pausedUntil.Load()))); err != nil {
+			return err
+		}
+		err := call.attempt(ctx, consume)
+		if err == nil {
+			c.served.Add(1)
+			return nil
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		err = fmt.Errorf("%s: %w", call, err)
+		passing, ok := errors.AsType[*passingError](err)
+		switch {
+		case !ok || passing.final:
+			return err
+		case passing.wait > longestWait:
+			return fmt.Errorf("%w; the server asks to wait %s, and the limit is %s", err, passing.wait.Round(time.Second), longestWait)
+		case retries <= 0:
+			passing.final = true
+			if attempts > 1 {
+				err = fmt.Errorf("%w (after %d attempts)", err, attempts)
+			}
+			return err
+		}
+		wait := max(passing.wait, backoff+rand.N(backoff/4))
+		if passing.throttled {
+			c.pause(wait)
+		}
+		// A request that only lost its turn to others has not used up a retry.
+		if now := c.served.Load(); passing.throttled && now > served {
+			served = now
+		} else {
+			retries, backoff = retries-1, min(2*backoff, longestBackoff)
+		}
+		if request.Log != nil {
+			request.Log.Warn("the request will be retried", "in", wait.Round(10*time.Millisecond), "error", err.Error())
+		}
+		if err := sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) pause(wait time.Duration) {
+	until := time.Now().Add(wait).UnixNano()
+	for old := c.pausedUntil.Load(); old < until && !c.pausedUntil.CompareAndSwap(old, until); {
+		old = c.pausedUntil.Load()
+	}
+}
+
+func sleep(ctx context.Context, wait time.Duration) error {
+	if wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
