@@ -70,6 +70,9 @@ func Run(t *testing.T, subject Subject) {
 		t.Run("writers", s.writers)
 	}
 	t.Run("failures", s.failures)
+	if s.isDatabase() && s.URL != "" {
+		t.Run("outages", s.outages)
+	}
 	t.Run("overlap", s.overlap)
 	if s.has(datasource.Append) {
 		t.Run("receipts", s.receipts)

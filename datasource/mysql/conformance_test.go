@@ -9,6 +9,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	for name, database := range servers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

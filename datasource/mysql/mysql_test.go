@@ -27,7 +27,10 @@ type db struct {
 }
 
 func open(t *testing.T, url string) db {
-	return db{conformance.Subject{Connector: Connector, URL: url}.Harness(t), t, url}
+	d := db{conformance.Subject{Connector: Connector, URL: url}.Harness(t), t, url}
+	d.Env.Idle = &datasource.Idle{}
+	t.Cleanup(func() { d.must(d.Env.Idle.Close()) })
+	return d
 }
 
 func onEachServer(t *testing.T, test func(t *testing.T, d db)) {

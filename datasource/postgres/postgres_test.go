@@ -21,6 +21,7 @@ type row = conformance.Row
 const null = conformance.Null
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	conformance.Run(t, conformance.Subject{
 		Connector: Connector,
 		URL:       testserver.Postgres(t),

@@ -15,6 +15,7 @@ import (
 const otherSessions = "from pg_stat_activity where datname = current_database() and application_name = 'etl'"
 
 func TestStatements(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql("create table t as select 1 as id; create sequence s")
 	for query, want := range map[string]string{
@@ -48,6 +49,7 @@ func TestStatements(t *testing.T) {
 }
 
 func TestLocksAreGoneAtTheEnd(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql("create table t as select generate_series(1, 100) as id")
 	in, err := d.open("table t", "partitionColumn=id", "numPartitions=3")
@@ -59,6 +61,7 @@ func TestLocksAreGoneAtTheEnd(t *testing.T) {
 }
 
 func TestCancellationStopsTheServer(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	for name, work := range map[string]func(context.Context) error{
 		"source": func(ctx context.Context) error {
@@ -83,6 +86,7 @@ func TestCancellationStopsTheServer(t *testing.T) {
 }
 
 func TestPartitions(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql(`create table t as select id, nullif(id, 7) as i, id / 7.0 as n, id::float4 / 3 as f, 5 as same, null::int as nothing, id::oid as o,
 			date '2024-01-01' + id as day, timestamp '2024-01-01' + id * interval '1 hour' as at, to_timestamp(id) as instant, '::1'::inet as host
@@ -107,6 +111,7 @@ func TestPartitions(t *testing.T) {
 }
 
 func TestPartitionsAreReadAtOnceFromOneSnapshot(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql("create table t as select generate_series(1, 3000) as id")
 	in, err := d.open("select id, repeat('x', 30000 + id) from t", "partitionColumn=id", "numPartitions=3")
@@ -123,6 +128,7 @@ func TestPartitionsAreReadAtOnceFromOneSnapshot(t *testing.T) {
 }
 
 func TestQueriesThatMayVaryAreNotSplit(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql(`create table t as select generate_series(1, 100) as id; create view some_rows as table t limit 50;
 		create function "odd One"(int) returns int language plpgsql as 'begin return $1; end'`)

@@ -20,6 +20,7 @@ func (d *database) newRole() (role, setting string) {
 }
 
 func TestOverwriteKeepsWhatDependsOnTheTable(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	role, _ := d.newRole()
 	d.sql("create table t (id int primary key); insert into t values (1); create view v as table t; grant select on t to " + role)
@@ -39,6 +40,7 @@ func TestOverwriteKeepsWhatDependsOnTheTable(t *testing.T) {
 }
 
 func TestWritingTheTableThatIsRead(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql(`create table parent (id int, pad text) partition by range (id); create table t partition of parent default; create view v as table t;
 		create function late() returns int language plpgsql as 'begin return (select min(id) from t); end'`)
@@ -63,6 +65,7 @@ func TestWritingTheTableThatIsRead(t *testing.T) {
 }
 
 func TestSourceDiesHalfway(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql("create table t as select 0 as id")
 	for _, mode := range []datasource.WriteMode{datasource.Append, datasource.Overwrite} {
@@ -75,6 +78,7 @@ func TestSourceDiesHalfway(t *testing.T) {
 }
 
 func TestTargetRefusesHalfway(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql("create table t (id int primary key); insert into t values (20000)")
 	d.eachPath(func(open opener) {
@@ -85,6 +89,7 @@ func TestTargetRefusesHalfway(t *testing.T) {
 }
 
 func TestDuplicateKeys(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql(`create table t (id int primary key, tier text collate "C", host inet)`)
 	batch := func() rows.Stream {
@@ -96,6 +101,7 @@ func TestDuplicateKeys(t *testing.T) {
 }
 
 func TestKindsOfTable(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	role, asRole := d.newRole()
 	const plain = "create table t (id int primary key, v text); "
@@ -129,6 +135,7 @@ func TestKindsOfTable(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql(`create table t (id int primary key); create table child (id int references t on delete cascade);
 		insert into t values (1); insert into child values (1); create materialized view m as table t`)
@@ -143,6 +150,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestExecuteCountsChangedRows(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	count, err := d.Execute(d.ctx, "create table t as select generate_series(1, 3) as id; table t; delete from t where id = 1 returning id", "connectionName=db")
 	if must(t, err); count != 4 {
@@ -153,6 +161,7 @@ func TestExecuteCountsChangedRows(t *testing.T) {
 }
 
 func TestSlicedBatches(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	in := d.rows("b boolean, n decimal(4,1), s varchar, l integer[]",
 		row{"true", "1.0", "\x00", "[1]"}, row{"false", null, "b", "[null,2]"}, row{null, "3.5", null, null})

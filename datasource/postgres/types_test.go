@@ -14,7 +14,9 @@ const userTypes = `create type mood as enum ('sad', 'ok'); create type pair as (
 
 // Each type is read, and written back by both paths; the server judges whether anything changed.
 func TestTypes(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
+	d.keepConnections()
 	d.sql(userTypes)
 	cases := []struct {
 		native, kind string
@@ -101,6 +103,7 @@ func TestTypes(t *testing.T) {
 }
 
 func TestValuesThatCannotBeDecoded(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	for _, c := range []struct{ native, good, bad, message string }{
 		{"numeric(5,2)", "1", "NaN", "NaN does not fit"},
@@ -121,6 +124,7 @@ func TestValuesThatCannotBeDecoded(t *testing.T) {
 }
 
 func TestValuesThatAColumnWouldChange(t *testing.T) {
+	t.Parallel()
 	d := newDatabase(t)
 	d.sql(userTypes)
 	const changed = "round, pad or cut"

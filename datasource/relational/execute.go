@@ -50,7 +50,7 @@ func (s *Sink) executeAlone(ctx context.Context, statement string) (int64, error
 
 func (s *Sink) executeAll(ctx context.Context, statements []string) (changed int64, err error) {
 	// The script's own closing commit would leave the receipt out.
-	if last := len(statements) - 1; last > 0 && Starts(s.dialect.SQL, statements[last], "commit", "end") {
+	if last := len(statements) - 1; last > 0 && Starts(s.dialect.SQL, statements[last], "commit", "end") && !Starts(s.dialect.SQL, statements[last], "commit prepared") {
 		statements = statements[:last]
 	}
 	// What sets up the transaction has to precede our first query in it.

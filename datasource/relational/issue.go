@@ -3,6 +3,7 @@ package relational
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"time"
 
@@ -77,10 +78,10 @@ func (s *Sink) record(ctx context.Context, count int64) error {
 		insert = "insert ignore into %s"
 	}
 	// Pins may hold file names, which need not be valid text.
-	added, err := s.conn.Exec(ctx, fmt.Sprintf(insert, fmt.Sprintf("%s (%s, written_at_utc) values (%s, %s, %s, %d, %s, %s, %s, %s, %s, %s, %s, %d, '%s')",
+	added, err := s.conn.Exec(ctx, fmt.Sprintf(insert, fmt.Sprintf("%s (%s, written_at_utc, nonce) values (%s, %s, %s, %d, %s, %s, %s, %s, %s, %s, %s, %d, '%s', %d)",
 		s.quotedShelf(), receiptColumns, s.quote(r.Series), s.quote(r.Slot), s.quote(r.Step), receiptFormat,
 		s.quote(r.Job), s.quote(table), s.quote(s.hidden), s.quote(r.RunID), s.quote(r.Fingerprint), s.quote(strconv.QuoteToASCII(r.Pins)),
-		span, count, time.Now().UTC().Format(time.DateTime))))
+		span, count, time.Now().UTC().Format(time.DateTime), rand.Int64())))
 	if err == nil && added == 0 {
 		return datasource.ErrReceiptExists
 	}

@@ -1,6 +1,7 @@
 package relational
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -15,9 +16,9 @@ import (
 // LockKey names a lock that means nothing to the database itself.
 type LockKey int64
 
-// LockOn returns the key for what parts name.
+// LockOn returns the key for what parts name, in any letter case.
 func LockOn(parts ...string) LockKey {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	sum := sha256.Sum256(bytes.ToLower(fmt.Appendf(nil, "%q", parts)))
 	return LockKey(binary.BigEndian.Uint64(sum[:]))
 }
 

@@ -20,14 +20,15 @@ const (
 
 // receiptsDDL takes the table and the types of a key, a number, a text and a time.
 // Spans are microseconds since 1970. The unique constraints are only indexes,
-// in the one form that every database creates together with the table.
+// in the one form that every database creates together with the table. They end
+// in a random nonce, as with slot and step a planner may take them for the key.
 const receiptsDDL = `create table if not exists %[1]s (
   series %[2]s, slot %[2]s, step %[2]s, format_version %[3]s not null,
   job %[4]s, table_name %[4]s, hidden_name %[4]s, run_id %[4]s, fingerprint %[4]s, pins %[4]s,
-  span_start %[3]s, span_length %[3]s, row_count %[3]s, written_at_utc %[5]s,
+  span_start %[3]s, span_length %[3]s, row_count %[3]s, written_at_utc %[5]s, nonce %[3]s,
   primary key (series, slot, step),
-  unique (series, span_start, slot, step),
-  unique (series, format_version, span_length, slot, step)
+  unique (series, span_start, nonce),
+  unique (series, format_version, span_length, nonce)
 )`
 
 const receiptColumns = "series, slot, step, format_version, job, table_name, hidden_name, run_id, fingerprint, pins, span_start, span_length, row_count"
