@@ -22,12 +22,26 @@ func (p *Plan) Run(ctx context.Context, finished func()) ([]*runlog.Run, error) 
 			return nil, err
 		}
 	}
+	runs, err := p.runSlots(ctx, p.Slots, finished)
+	for err == nil && len(runs) > 0 {
+		var next []jobs.Slot
+		if next, err = p.following(ctx, runs[len(runs)-1]); err != nil || next == nil {
+			break
+		}
+		var more []*runlog.Run
+		more, err = p.runSlots(ctx, next, func() {})
+		p.Slots, runs = append(p.Slots, next...), append(runs, more...)
+	}
+	return runs, err
+}
+
+func (p *Plan) runSlots(ctx context.Context, slots []jobs.Slot, finished func()) ([]*runlog.Run, error) {
 	turns := newTurns(p.base)
-	runs, failures := make([]*runlog.Run, len(p.Slots)), make([]error, len(p.Slots))
+	runs, failures := make([]*runlog.Run, len(slots)), make([]error, len(slots))
 	places := make(chan struct{}, p.parallel)
 	var running sync.WaitGroup
 	var failed atomic.Bool
-	for i, slot := range p.Slots {
+	for i, slot := range slots {
 		if places <- struct{}{}; failed.Load() {
 			break
 		}

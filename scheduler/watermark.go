@@ -61,11 +61,31 @@ func (p *planner) planWatermark(ctx context.Context) error {
 			to := jobs.MarkAt(axis, gap.end, p.job.Zone)
 			marks.To = &to
 		}
-		p.Slots = append(p.Slots, jobs.Slot{Key: "after:" + strconv.FormatInt(gap.start, 10), Pass: pass, Marks: marks})
+		p.Slots = append(p.Slots, markSlot(marks, pass))
 	}
 	p.narrow()
 	p.parallel = 1
 	return nil
+}
+
+// following returns the slot after the last one, if that had to take its bound
+// from a receipt. The run log was then behind the target, and without this a
+// job whose log is always empty would never get past its first receipt.
+func (p *Plan) following(ctx context.Context, last *runlog.Run) ([]jobs.Slot, error) {
+	marks := p.Slots[len(p.Slots)-1].Marks
+	if marks == nil || marks.To != nil || !last.Finished {
+		return nil, nil
+	}
+	attempts, err := p.runner.RunLog.Attempts(ctx, p.base.Series, last.Slot)
+	if err != nil || len(attempts) < 2 || attempts[len(attempts)-2].Status != runlog.Skipped {
+		return nil, err
+	}
+	from, err := jobs.ParseMark(marks.Axis, last.To, p.base.Job.Zone)
+	return []jobs.Slot{markSlot(&jobs.Marks{Axis: marks.Axis, From: from}, "")}, err
+}
+
+func markSlot(marks *jobs.Marks, pass string) jobs.Slot {
+	return jobs.Slot{Key: "after:" + strconv.FormatInt(marks.From.Position, 10), Pass: pass, Marks: marks}
 }
 
 func (p *planner) markRange(axis runlog.Axis) (stretch, error) {
