@@ -185,3 +185,20 @@ func TestPasswordInURLStaysAPassword(t *testing.T) {
 		check(t, parsed.Host+parsed.Path+" "+got+parsed.Query().Get("password"), nil, "db:5432/shop "+password)
 	}
 }
+
+func TestRunLogURL(t *testing.T) {
+	dir := project(t, map[string]string{config.FileName: "etl.runlog.url=${env:LOG}"})
+	for environ, want := range map[string]string{
+		"LOG=mysql://a/b":                "mysql://a/b",
+		"ETL_RUNLOG_URL= postgres://c/d": "postgres://c/d",
+		"ETL_RUNLOG_URL=":                "error: LOG is not set",
+		"LOG=":                           "error: is empty",
+	} {
+		c, err := config.Load(dir, nil, []string{environ})
+		if err != nil {
+			t.Fatal(err)
+		}
+		url, err := c.RunLogURL()
+		check(t, url.Reveal(), err, want)
+	}
+}

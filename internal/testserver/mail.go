@@ -48,7 +48,7 @@ func Inbox(t testing.TB, address string) []Mail {
 		}
 	}
 	var found struct{ Messages []struct{ ID string } }
-	decode("search?query="+url.QueryEscape("addressed:"+address), &found)
+	decode("search?query="+url.QueryEscape("to:"+address), &found)
 	mails := make([]Mail, len(found.Messages))
 	for i, message := range found.Messages {
 		decode("message/"+message.ID, &mails[i])

@@ -45,6 +45,9 @@ func (l *Log) Unfinished(ctx context.Context, series Series) ([]*Run, error) {
 // Unconsumed has to look through the runs that are over and done with.
 func settle(ctx context.Context, tx *sqlx.Tx, run *Run) error {
 	_, err := tx.ExecContext(ctx, tx.Rebind("update job_log set pending = 0 where series = ? and pending = 1 and slot = ?"), run.Series.ID(), run.Slot)
+	if err == nil {
+		err = countFinish(ctx, tx, run.Series)
+	}
 	if err != nil {
 		return err
 	}

@@ -56,8 +56,8 @@ func BenchmarkLongLog(b *testing.B) {
 			ctx, log := b.Context(), mustOpen(b, newLocation(b, system))
 			series, down, fresh := Series{"up", "prod", "r=1"}, Series{Job: "down", Env: "prod"}, Series{"up", "dev", ""}
 			fill(b, log, series)
-			must(b, log.Assign(ctx, series, days(1, 9)))
-			must(b, log.Assign(ctx, down, Span{Axis: upstreamAxis("up"), End: 99_999}))
+			must(b, log.Assign(ctx, series, days(1, 9), Span{Axis: finishesAxis, End: 100_000}))
+			must(b, log.Assign(ctx, down, Span{Axis: upstreamAxis(series.ID()), End: 99_999}))
 			queries := map[string]func() (any, error){
 				"Ledger":        func() (any, error) { return log.Ledger(ctx, series, TimeAxis) },
 				"Ledgers":       func() (any, error) { return log.Ledgers(ctx, "up") },
@@ -75,13 +75,13 @@ func BenchmarkLongLog(b *testing.B) {
 					run := &Run{ID: fmt.Sprint(time.Now().UnixNano()), Job: "up", Series: series, Slot: "new", Finished: true}
 					must(b, log.StartRun(ctx, run))
 					run.Status = Success
-					return nil, log.FinishRun(ctx, run, days(9, 10))
+					return run, log.FinishRun(ctx, run, days(9, 10))
 				},
 				"Lock": func() (any, error) {
-					_, release, err := log.Lock(ctx, "up")
+					held, release, err := log.Lock(ctx, "up")
 					must(b, err)
 					release()
-					return nil, nil
+					return held, err
 				},
 			}
 			for _, name := range slices.Sorted(maps.Keys(queries)) {

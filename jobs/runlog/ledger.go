@@ -144,7 +144,7 @@ func (l *Log) Forget(ctx context.Context, series Series, span Span) error {
 		where, arguments := " where series = ?", []any{series.ID()}
 		var err error
 		if span == (Span{}) {
-			_, err = tx.ExecContext(ctx, tx.Rebind("delete from window_ledger"+where), arguments...)
+			_, err = tx.ExecContext(ctx, tx.Rebind("delete from window_ledger where series = ? and axis <> ?"), series.ID(), finishesAxis)
 		} else {
 			where, arguments = where+overlapsWindow, append(arguments, microsecond(span.End), microsecond(span.Start))
 			if err = rewrite(ctx, tx, series, span, false); err == nil {

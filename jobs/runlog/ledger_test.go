@@ -196,5 +196,13 @@ func TestUnconsumed(t *testing.T) {
 		expect("2 4 3b")
 		must(t, log.Forget(ctx, down, Span{}))
 		expect("1 2 4 3b")
+
+		must(t, log.Forget(ctx, up, Span{}))
+		for _, vars := range []string{"r=north", "r=south", "", "kind=x&r=north"} {
+			must(t, attempt(t, log, Series{Job: "up", Vars: vars}, "<"+vars+">", "1", 1, true))
+		}
+		expect("<r=north> <r=south> <> <kind=x&r=north>")
+		down.Vars = "r=north"
+		expect("<r=north> <> <kind=x&r=north>")
 	})
 }

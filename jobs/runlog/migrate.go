@@ -90,7 +90,7 @@ var textType = regexp.MustCompile(`\btext\b`)
 
 // exactTable makes keys differ by letter case and by trailing spaces. MySQL runs
 // the first of the comments, and MariaDB the second.
-const exactTable = " engine InnoDB row_format dynamic character set utf8mb4 /*!80017 collate utf8mb4_0900_bin */ /*M! collate utf8mb4_nopad_bin */"
+const exactTable = " engine InnoDB row_format dynamic character set utf8mb4 /*!50700 collate utf8mb4_0900_bin */ /*M! collate utf8mb4_nopad_bin */"
 
 func (l *Log) applyFile(ctx context.Context, tx *sql.Tx, name string) error {
 	script, err := migrationFiles.ReadFile(name)

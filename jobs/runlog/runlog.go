@@ -89,13 +89,14 @@ func (l *Log) FinishRun(ctx context.Context, run *Run, spans ...Span) error {
 	defer cancel()
 	stamp(&run.EndedAt)
 	return l.wrap(l.durably(ctx, func(tx *sqlx.Tx) error {
-		var err error
-		if !run.Finished {
-			err = update(ctx, tx, updateRun, run)
-		} else if err = update(ctx, tx, finishRun, run); err == nil {
-			err = settle(ctx, tx, run)
+		statement := updateRun
+		if run.Finished {
+			if err := settle(ctx, tx, run); err != nil {
+				return err
+			}
+			statement = finishRun
 		}
-		if err != nil {
+		if err := update(ctx, tx, statement, run); err != nil {
 			return err
 		}
 		return assign(ctx, tx, run.Series, spans)

@@ -67,7 +67,7 @@ var mysqlSQL = serverSQL{
 	jobKey: mysqlKey, schemaKey: mysqlKey,
 	take:       "select get_lock(%s, 0)",
 	isOurs:     "select is_used_lock(%s) <=> connection_id()",
-	isFree:     "select is_free_lock(%s) and @@read_only in (0, 'OFF')",
+	isFree:     "select is_free_lock(%s) and concat(@@read_only) in ('0', 'OFF')",
 	releaseAll: "do release_all_locks()",
 }
 
@@ -125,7 +125,7 @@ func (c sessionConnector) Connect(ctx context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	for _, statement := range c.statements {
-		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil { //nolint:errcheck,forcetypeassert // Both drivers are.
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
 			return nil, errors.Join(err, conn.Close())
 		}
 	}

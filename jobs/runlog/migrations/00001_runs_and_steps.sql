@@ -36,7 +36,7 @@ create index job_log_by_status on job_log (status, workflow_name, job_start_time
 create index job_log_by_series on job_log (series, job_start_time);
 create index job_log_by_slot on job_log (series, slot, job_start_time);
 create index job_log_by_pending on job_log (series, pending, job_start_time);
-create unique index job_log_by_finish on job_log (workflow_name, env, finish_number);
+create unique index job_log_by_finish on job_log (series, finish_number);
 
 create table if not exists step_log (
     job_id        varchar(128) not null,
@@ -73,3 +73,5 @@ create table if not exists window_ledger (
     key_vars      text         not null,
     primary key (series, axis, span_start)
 );
+
+create index window_ledger_by_workflow on window_ledger (workflow_name, axis);
