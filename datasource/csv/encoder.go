@@ -140,6 +140,9 @@ func (e *encoder) needsQuotes(value []byte) bool {
 	if len(value) == 0 || string(value) == e.null {
 		return true
 	}
+	if e.trimLeft && isBlank(value[0]) {
+		return true
+	}
 	// Blanks alone make an empty row, \. ends PostgreSQL's COPY, and a byte order mark is dropped.
 	if suspect[value[0]] && (len(bytes.TrimLeft(value, " \t")) == 0 || string(value) == `\.` || bytes.HasPrefix(value, []byte("\ufeff"))) {
 		return true

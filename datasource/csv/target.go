@@ -40,13 +40,22 @@ func (t *target) Open(_ context.Context, env *datasource.Env, mode datasource.Wr
 	write := files.Text(t.Encoding, func(ctx context.Context, w io.Writer, in rows.Stream, continued bool) error {
 		return newEncoder(d, in.Schema(), env).encode(ctx, w, in, t.Header && !continued)
 	})
+	// continueFile makes sure that rows which follow the old ones will read back.
+	continueFile := func(ctx context.Context, old files.File) (*table, error) {
+		layout, err := t.inspect(old, d, env.Zone)
+		if err != nil {
+			return nil, err
+		}
+		d.trimLeft = layout.trimLeft
+		return layout, layout.checkRows(ctx)
+	}
 	return t.Sink(env, mode, files.Writer{
 		Extension: ".csv",
-		Columns: func(_ context.Context, old files.File) ([]string, error) {
+		Columns: func(ctx context.Context, old files.File) ([]string, error) {
 			if !t.Header {
 				return nil, nil
 			}
-			layout, err := t.inspect(old, d, env.Zone)
+			layout, err := continueFile(ctx, old)
 			if err != nil {
 				return nil, err
 			}
@@ -54,7 +63,7 @@ func (t *target) Open(_ context.Context, env *datasource.Env, mode datasource.Wr
 		},
 		Write: func(ctx context.Context, out files.Output, in rows.Stream) (int64, error) {
 			if out.Old != nil && out.Old.Size > 0 && !t.Header {
-				layout, err := t.inspect(*out.Old, d, env.Zone)
+				layout, err := continueFile(ctx, *out.Old)
 				if err != nil {
 					return 0, err
 				}
@@ -69,7 +78,7 @@ func (t *target) Open(_ context.Context, env *datasource.Env, mode datasource.Wr
 
 // inspect returns the layout of a file that is appended to, if new rows can match it.
 func (t *target) inspect(old files.File, d dialect, zone *time.Location) (*table, error) {
-	reader := source{EncodingKey: t.EncodingKey, Header: t.Header, Sep: t.Sep, Quote: t.Quote, SkipRows: findHeader}
+	reader := source{EncodingKey: t.EncodingKey, Header: t.Header, Sep: t.Sep, Quote: t.Quote, SkipRows: findHeader, EmptyRows: keepEmpty, chunkBytes: chunkBytes}
 	layout, err := reader.inspect(old, zone, nil)
 	switch {
 	case err != nil:
@@ -82,4 +91,13 @@ func (t *target) inspect(old files.File, d dialect, zone *time.Location) (*table
 		return nil, fmt.Errorf("the rows of %s end in a separator or a bare carriage return, so new ones would not match; write another file", old.Name)
 	}
 	return layout, nil
+}
+
+// checkRows fails for a file that is cut short inside a row: an open quote would swallow the rows that follow.
+func (t *table) checkRows(ctx context.Context) error {
+	ignore := func(*records) (func() error, error) { return func() error { return nil }, nil }
+	if _, err := t.scan(ctx, func() worker { return ignore }); err != nil {
+		return fmt.Errorf("the file to append to: %w", err)
+	}
+	return nil
 }

@@ -27,6 +27,8 @@ func TestWrite(t *testing.T) {
 		{name: "separator in a date", columns: "d date, n int", data: []conformance.Row{{"2025-01-02", "1"}}, keys: []string{"sep=-"}, want: "d-n\n\"2025-01-02\"-1\n"},
 		{name: "no quotes", columns: "n int, a text", data: []conformance.Row{{"1", "\"x"}, {"2", "x,y"}}, keys: []string{"quote=none"}, wantErr: `row 2, column "a"`},
 		{name: "append by name", old: "b,a\r\nx,1", columns: "a int, b text", data: []conformance.Row{{"2", "y"}}, want: "b,a\r\nx,1\ny,2\n"},
+		{name: "append inside a quote", old: "a,b\n1,\"x\n", columns: "a int, b text", data: []conformance.Row{{"2", "y"}}, wantErr: "never closed"},
+		{name: "append to padded fields", old: "a, b\n1, x\n", columns: "a int, b text", data: []conformance.Row{{"2", " y"}}, want: "a, b\n1, x\n2,\" y\"\n"},
 		{name: "append to another dialect", old: "a;b\n", columns: "a int, b text", data: []conformance.Row{{"2", "y"}}, wantErr: "set sep=;"},
 		{name: "append without a header", old: "1,2,3\n", columns: "a int, b text", data: []conformance.Row{{"2", "y"}}, keys: []string{"header=false"}, wantErr: "3 fields"},
 	} {

@@ -45,15 +45,13 @@ func (p *project) sortedRows(filePath string) string {
 	return strings.Join(append(lines, ""), " ")
 }
 
-// takeData removes the data files as a consumer would, and returns their number.
-func (p *project) takeData() (count int) {
+// takeData removes the data files as a consumer would.
+func (p *project) takeData() {
 	for name := range p.content() {
 		if path.Ext(name) == ".bar" {
 			p.must(os.Remove(p.path(name)))
-			count++
 		}
 	}
-	return count
 }
 
 func (p *project) expectHidden(want ...string) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -139,21 +140,16 @@ func TestWindowsInParallel(t *testing.T) {
 
 func TestFolderRemovedByAFailingWriter(t *testing.T) {
 	p := newProject(t, nil)
-	stop := make(chan struct{})
-	var remover errgroup.Group
-	remover.Go(func() error {
+	var remover sync.WaitGroup
+	remover.Go(func() {
 		for range 40 {
-			select {
-			case <-stop:
-			case <-time.After(50 * time.Microsecond):
-				_, _ = os.Remove(p.path("a/b")), os.Remove(p.path("a"))
-			}
+			time.Sleep(50 * time.Microsecond)
+			_, _ = os.Remove(p.path("a/b")), os.Remove(p.path("a"))
 		}
-		return nil
 	})
 	err := p.write(overwrite, "n\n1", "filePath=a/b/t.bar")
-	close(stop)
-	p.must(errors.Join(err, remover.Wait()))
+	remover.Wait()
+	p.must(err)
 	p.expect(tree{"a/b/t.bar": "n\n1\n"})
 }
 
