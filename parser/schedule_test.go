@@ -24,7 +24,7 @@ func TestSchedulesAreChecked(t *testing.T) {
 		"CRON_TZ=UTC 0 2 * * *": "timezone=",
 	} {
 		_, _, err := Parse("j.sql", []byte("-- job=j\n--  schedule="+schedule+"\n"+fromCSV), connectors)
-		if (err == nil) != (want == "") || err != nil && !(strings.HasPrefix(err.Error(), "j.sql:2:14: schedule: ") && strings.Contains(err.Error(), want)) {
+		if (err == nil) != (want == "") || err != nil && (!strings.HasPrefix(err.Error(), "j.sql:2:14: schedule: ") || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %v, want %q", schedule, err, want)
 		}
 	}

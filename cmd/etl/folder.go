@@ -83,9 +83,9 @@ func runFolder(ctx context.Context, out *console, command *cobra.Command, paths 
 
 // loadFolder also returns how many of the jobs may run at once.
 func loadFolder(out *console, flags *pflag.FlagSet, paths []string, planning bool) (set *folder.Set, limit int, err error) {
-	for _, name := range []string{"from-step", "exclude-steps"} {
+	for _, name := range []string{"from-step", "exclude-steps", "resume"} {
 		if flags.Changed(name) {
-			return nil, 0, fmt.Errorf("--%s is about the steps of one job; give it one file", name)
+			return nil, 0, fmt.Errorf("--%s is about one job; give it that job's file alone", name)
 		}
 	}
 	limit = 1 // Plans are read from top to bottom.
