@@ -132,25 +132,22 @@ func (c *conn) setUp() string {
 }
 
 // judgeQuery spoils the connection if a source's query could leave anything in the session.
-func (c *conn) judgeQuery(ctx context.Context, query string) error {
+func (c *conn) judgeQuery(ctx context.Context, query string) {
 	code := codeOf(query)
 	if c.idle == nil || !code.is(0, "select", "with", "table", "(") || code.has("get_lock", "last_insert_id") ||
 		strings.Contains(query, "/*!") || strings.Contains(query, "/*M!") ||
 		slices.ContainsFunc(code.tokens, func(t sql.Token) bool { return t.Kind != sql.String && strings.Contains(t.Text, "@") }) {
 		c.spoilt = true
-		return nil
+		return
 	}
 	if c.functions == nil {
 		found, err := c.Lookup(ctx, "select distinct lower(routine_name) from information_schema.routines where routine_type = 'FUNCTION' and routine_schema <> 'sys'")
-		if err != nil {
-			return err
-		}
+		c.spoilt = c.spoilt || err != nil // The query may work all the same.
 		c.functions = append([]string{}, slices.Concat(found...)...)
 	}
 	for i := range code.tokens {
 		c.spoilt = c.spoilt || code.is(i+1, "(") && slices.Contains(c.functions, code.name(i))
 	}
-	return nil
 }
 
 func (l *login) briefly(ctx context.Context, statements ...string) error {

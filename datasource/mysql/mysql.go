@@ -52,9 +52,8 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 	}
 	var declared []column
 	if statements, _ := sql.MySQL.Split(read.SQL); len(statements) > 0 {
-		if err = c.judgeQuery(ctx, query); err == nil {
-			query, err = c.enterZone(ctx, query)
-		}
+		c.judgeQuery(ctx, query)
+		query, err = c.enterZone(ctx, query)
 	} else {
 		name, _ := relational.ParseName(s.TableName, s.DBName) // Query has checked it.
 		declared, err = c.columns(ctx, name)

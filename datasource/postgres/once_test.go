@@ -110,14 +110,15 @@ func TestLockTimeoutIsTransient(t *testing.T) {
 	}
 }
 
-// BenchmarkWindow is one window of a small job, over TLS, beside 100,000 receipts of its series.
+// BenchmarkWindow is one window of a small job, over TLS, beside 100,000 receipts of its series
+// that the planner has no statistics on.
 func BenchmarkWindow(b *testing.B) {
 	for _, mode := range []datasource.WriteMode{datasource.Append, datasource.Replace} {
 		b.Run(string(mode), func(b *testing.B) {
 			d := openDatabase(b, testserver.Postgres(b))
 			d.keepConnections()
 			must(b, d.copyDay(mode, 0))
-			d.sql(`insert into etl_receipts (series, slot, step, format_version, span_start, span_length)
+			d.sql(`alter table etl_receipts set (autovacuum_enabled = false); insert into etl_receipts (series, slot, step, format_version, span_start, span_length)
 				select 's', i, '1', 1, (i - 50000 + sign(i - 50000.5) * 30000) * 86400e6, 86400e6 from generate_series(1, 100000) as i`)
 			for day := 1; b.Loop(); day++ {
 				must(b, d.copyDay(mode, day))

@@ -65,7 +65,7 @@ func (s *Sink) record(ctx context.Context, count int64) error {
 	if r == nil {
 		return nil
 	}
-	table, span := s.name.Table, "null, null"
+	table, span := s.name.Table, "null, 0"
 	if s.table != nil && s.hidden == "" {
 		table = s.table.Name.Table
 	}

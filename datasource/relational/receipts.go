@@ -25,10 +25,11 @@ const (
 const receiptsDDL = `create table if not exists %[1]s (
   series %[2]s, slot %[2]s, step %[2]s, format_version %[3]s not null,
   job %[4]s, table_name %[4]s, hidden_name %[4]s, run_id %[4]s, fingerprint %[4]s, pins %[4]s,
-  span_start %[3]s, span_length %[3]s, row_count %[3]s, written_at_utc %[5]s, nonce %[3]s,
+  span_start %[3]s, span_length %[3]s not null, row_count %[3]s, written_at_utc %[5]s, nonce %[3]s,
   primary key (series, slot, step),
   unique (series, span_start, nonce),
-  unique (series, format_version, span_length, nonce)
+  unique (series, span_length, nonce),
+  unique (series, format_version, nonce)
 )`
 
 const receiptColumns = "series, slot, step, format_version, job, table_name, hidden_name, run_id, fingerprint, pins, span_start, span_length, row_count"
@@ -110,8 +111,8 @@ func (s *Sink) Receipts(ctx context.Context, like datasource.Receipt) (receipts 
 	conditions := []string{"slot = " + slot}
 	if !like.Start.IsZero() {
 		// The longest span bounds the search in the index from below.
-		conditions = append(conditions, fmt.Sprintf("slot <> %s and %s and span_start > %d - (select max(span_length) from %s where series = %s and format_version = %d)",
-			slot, overlaps(like.Start, like.End), like.Start.UnixMicro(), s.quotedShelf(), s.quote(like.Series), receiptFormat))
+		conditions = append(conditions, fmt.Sprintf("slot <> %s and %s and span_start > %d - (select max(span_length) from %s where series = %s)",
+			slot, overlaps(like.Start, like.End), like.Start.UnixMicro(), s.quotedShelf(), s.quote(like.Series)))
 	}
 	found, err := s.findReceipts(ctx, like.Series, conditions...)
 	if err != nil {
