@@ -6,6 +6,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/jobs/checks"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
 )
@@ -32,7 +33,8 @@ func checkVariables(step *parser.Step, vars *variables.Set) error {
 	if step.Mode != datasource.Execute {
 		_, sourceErr = newSource(step, vars)
 	}
-	return errors.Join(sourceErr, targetErr, sqlErr)
+	_, checksErr := checks.NewPlan(step.Checks, vars)
+	return errors.Join(sourceErr, targetErr, sqlErr, checksErr)
 }
 
 func (r Request) checkWindow(step *parser.Step) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
 )
@@ -22,12 +23,24 @@ func Writes(step *parser.Step) bool { return len(step.Target.Connector.Modes) > 
 func Appends(step *parser.Step) bool { return Writes(step) && step.Mode == datasource.Append }
 
 // Executes reports whether step has an effect of which only its author knows.
-func Executes(step *parser.Step) bool { return Writes(step) && step.Mode == datasource.Execute }
+func Executes(step *parser.Step) bool { return step.Mode == datasource.Execute || transforms(step) }
+
+// transforms reports whether a transformer of step changes something outside the run.
+func transforms(step *parser.Step) bool {
+	source := step.Source.Connector
+	looksUp := source.Dialect != 0 && feedsLaterSteps(step) && step.SQLDialect.OnlyReads(step.SQL)
+	return step.Target.Connector.HasEffect || source.HasEffect && !looksUp
+}
+
+// feedsLaterSteps reports whether step's result stays in the run.
+func feedsLaterSteps(step *parser.Step) bool {
+	return step.Target.Connector == local.Temp || step.Target.Connector == local.Variables
+}
 
 // IsOrdered reports whether what step leaves behind depends on the order in which the job's windows write.
 func IsOrdered(job *parser.Job, step *parser.Step) bool {
 	switch {
-	case !Writes(step), Appends(step), Executes(step), step.Mode == datasource.Replace:
+	case !Writes(step), Appends(step), step.Mode == datasource.Execute, step.Mode == datasource.Replace:
 		return false
 	case step.Mode == datasource.Overwrite:
 		return !hasTargetPerWindow(job, step)
@@ -39,8 +52,9 @@ func IsOrdered(job *parser.Job, step *parser.Step) bool {
 // needsReceipt is true of an append, and of every write before one: an
 // overwrite or a delete that ran again would remove what the append, being
 // skipped, would not bring back.
+// It is also true of a write that rejects rows: run again, it might replace its reject file with a shorter one.
 func needsReceipt(job *parser.Job, step *parser.Step) bool {
-	return Writes(step) && slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], Appends)
+	return Writes(step) && (step.Checks.Rejects() || slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], Appends))
 }
 
 func namesTarget(setting parser.KeySetting) bool {
@@ -85,7 +99,7 @@ func hasTargetPerWindow(job *parser.Job, step *parser.Step) bool {
 
 // Reads reports whether step may read the table or file that writer writes, going by their names.
 func Reads(step, writer *parser.Step) bool {
-	if !Writes(writer) || Executes(writer) {
+	if !Writes(writer) || writer.Mode == datasource.Execute {
 		return false
 	}
 	if writer.Target.Connector.Dialect == 0 {

@@ -21,7 +21,7 @@ func (p *Project) fingerprint(r Request, step *parser.Step) string {
 	for _, endpoint := range []parser.Endpoint{step.Source, step.Target} {
 		parts = append(parts, endpoint.Connector.Name, digest.Of(statedKeys(endpoint)...))
 	}
-	for _, column := range step.DerivedColumns {
+	for _, column := range slices.Concat(step.DerivedColumns, rejectingRules(step)) {
 		parts = append(parts, column.Name, column.Value)
 	}
 	tokens, _ := step.SQLDialect.Lex(step.SQL) // The parser has reported what does not lex.
@@ -53,7 +53,7 @@ func variablesOf(step *parser.Step) []string {
 	for _, setting := range slices.Concat(step.Source.Settings, step.Target.Settings) {
 		names = append(names, variables.Names(setting.Value)...)
 	}
-	for _, setting := range slices.Concat(step.DerivedColumns, step.Conf) {
+	for _, setting := range slices.Concat(step.DerivedColumns, step.Conf, rejectingRules(step)) {
 		names = append(names, variables.Names(setting.Value)...)
 	}
 	return names

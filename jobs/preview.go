@@ -18,6 +18,7 @@ type StepPreview struct {
 	Read, Write string
 	// Delivery says how often the write can take effect.
 	Delivery string
+	Checks   []string
 	SQL      string
 }
 
@@ -33,7 +34,7 @@ func (r *Runner) Preview(ctx context.Context, request Request) ([]StepPreview, e
 	afterVariables := false
 	previews := make([]StepPreview, len(request.Job.Steps))
 	for i, step := range request.Job.Steps {
-		for _, name := range variablesOf(step) {
+		for _, name := range append(variablesOf(step), checkVariablesOf(step)...) {
 			if _, known := inKeys.Lookup(name); !known && (afterVariables || step.LoopOver != "") {
 				inSQL.Define(name, "1", variables.Queried)
 				inKeys.Define(name, "${"+name+"}", variables.Supplied)
@@ -53,6 +54,9 @@ func (r *Runner) Preview(ctx context.Context, request Request) ([]StepPreview, e
 			return nil, err
 		}
 		if preview.Write, err = describe(step.Target, inKeys); err != nil {
+			return nil, err
+		}
+		if preview.Checks, err = describeChecks(step, inKeys); err != nil {
 			return nil, err
 		}
 		if Writes(step) {
@@ -84,10 +88,10 @@ func describe(endpoint parser.Endpoint, vars *variables.Set) (string, error) {
 
 func delivery(job *parser.Job, step *parser.Step) string {
 	switch {
-	case !Writes(step):
-		return ""
 	case Executes(step):
 		return "at least once"
+	case !Writes(step):
+		return ""
 	case Appends(step):
 		return "once, by receipt"
 	case IsOrdered(job, step):

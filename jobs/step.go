@@ -66,7 +66,7 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 	if temp, ok := target.(*local.TempTarget); ok {
 		s.parent.fetched[tempKey(temp.TableName)] = isFetched(s.Step)
 	}
-	if err := s.parent.requireBound(); err != nil && Writes(s.Step) {
+	if err := s.parent.requireBound(); err != nil && (Writes(s.Step) || transforms(s.Step) && !feedsLaterSteps(s.Step)) {
 		return 0, err
 	}
 	sink, err := target.Open(ctx, s.env, s.Mode)
@@ -79,6 +79,9 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 			return 0, err
 		}
 	}
+	if err := s.guardEffect(ctx); err != nil {
+		return 0, err
+	}
 	if executor, ok := sink.(datasource.Executor); ok && s.Mode == datasource.Execute {
 		script, err := s.expandSQL(s.parent.vars, s.SQLDialect)
 		if err == nil {
@@ -90,6 +93,9 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 		return executor.Execute(ctx, script)
 	}
 
+	if len(s.Checks.Rules) > 0 {
+		return s.writeChecked(ctx, sink)
+	}
 	in, err := s.read(ctx, sink.Declared())
 	if err != nil {
 		return 0, err

@@ -107,6 +107,7 @@ type Step struct {
 	Conf []Setting
 	// LoopOver names the temp table for whose every row the read is repeated.
 	LoopOver string
+	Checks   Checks
 
 	// SQL is as written, variables unexpanded; empty if it is only comments.
 	SQL    string

@@ -36,13 +36,13 @@ func (d directive) opensBlock() bool {
 
 var (
 	structureNames = []string{"job", "workflow", "step", "source", "target"}
-	blockNames     = []string{"options", "conf", "notify"}
+	blockNames     = []string{"options", "conf", "notify", checkBlockName}
 	obsoleteNames  = []string{"sourceConfig", "targetConfig", "dataSourceType"}
 )
 
 // vocabulary returns the names of the directives of a job that uses these connectors.
 func vocabulary(connectors []*datasource.Connector) []string {
-	names := slices.Concat(structureNames, blockNames, obsoleteNames, keyNames(headerKeys), keyNames(stepKeys), keyNames(notifyKeys))
+	names := slices.Concat(structureNames, blockNames, obsoleteNames, keyNames(headerKeys), keyNames(stepKeys), keyNames(notifyKeys), checkVocabulary())
 	for _, connector := range connectors {
 		for _, role := range []role{asSource, asTarget} {
 			if config := role.newConfig(connector); config != nil {

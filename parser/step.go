@@ -43,6 +43,7 @@ type draft struct {
 	keys           keySet
 	source, target *side
 	conf           map[string]directive
+	checks         []*checkBlock
 	// hasRules says that the step has quality rules.
 	hasRules bool
 }
@@ -70,6 +71,7 @@ func (p *parser) parseStep(directives []directive) *Step {
 	}
 	p.parseDerivedColumns(s)
 	modeIsValid := p.parseMode(s)
+	p.finishChecks(s)
 	p.parseSQL(s)
 	s.Source = p.finishSide(s, s.source, s.Mode != datasource.Execute)
 	s.Target = p.finishSide(s, s.target, modeIsValid)
@@ -105,8 +107,11 @@ func (p *parser) sortDirectives(s *draft, directives []directive) {
 		case d.is("target"):
 			under, within = s.target, block{}
 		case d.opensBlock() && !d.is("notify"):
-			within = openBlock(d)
+			if within = openBlock(d); within.name == checkBlockName {
+				s.openCheck(d)
+			}
 		case p.set(s.keys, d):
+		case within.name == checkBlockName && p.sortCheck(s, d):
 		case within.name == "conf" && (within.indented || !s.source.declares(d) && !s.target.declares(d)):
 			p.note(s.conf, strings.ToLower(d.name), d)
 			s.Conf = append(s.Conf, Setting{Name: d.name, Value: d.value, Pos: p.pos(d.valueAt)})
@@ -149,6 +154,8 @@ func (p *parser) placeStray(s *draft, d stray) {
 		p.assign(takers[0], d.directive)
 	case d.is("configPrefix") && s.source.declares(fileDir) && !s.source.sets(fileDir) && p.refuse(d.nameAt, "configPrefix", "configPrefix"):
 		s.source.faulty = true
+	case d.is(checkVocabulary()...):
+		p.fail(d.nameAt, `%s is a key of a check; put it below a line "-- check"`, d.name)
 	case len(takers) > 0:
 		p.lenient(d.nameAt, "%s has no key %s; remove it, or move it below %s", d.under, d.name, takers[0])
 	case d.is("job", "workflow"):

@@ -156,7 +156,10 @@ func (h *history) readRuns(ctx context.Context, log *runlog.Log, filter runlog.F
 	if h.more = limit > 0 && len(h.runs) > limit; h.more {
 		h.runs = h.runs[:limit]
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return log.AddChecks(ctx, h.runs)
 }
 
 // readGaps also finds what is due before and after the finished windows, if job is known.

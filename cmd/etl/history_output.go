@@ -75,6 +75,16 @@ func (h *history) writeSteps(out *bufio.Writer, run *runlog.Run) {
 		fmt.Fprintln(out)
 		writeFilledColumns(out, steps)
 	}
+	checks := [][]string{{"step", "name", "check", "onFail", "status", "rows"}}
+	for _, step := range run.Steps {
+		for _, c := range step.Checks {
+			checks = append(checks, []string{step.ID, c.Name, c.Rule, c.OnFail, string(c.Status), grouped(c.Count)})
+		}
+	}
+	if len(checks) > 1 {
+		fmt.Fprintln(out)
+		writeFilledColumns(out, checks)
+	}
 }
 
 func writeField(out *bufio.Writer, name, value string) {

@@ -46,10 +46,11 @@ type stepJSON struct {
 	Status runlog.Status `json:"status"`
 	Rows   int64         `json:"rows"`
 	// Only a plan has these.
-	Read     string `json:"read,omitempty"`
-	Write    string `json:"write,omitempty"`
-	Delivery string `json:"delivery,omitempty"`
-	SQL      string `json:"sql,omitempty"`
+	Read     string   `json:"read,omitempty"`
+	Write    string   `json:"write,omitempty"`
+	Delivery string   `json:"delivery,omitempty"`
+	Checks   []string `json:"checks,omitempty"`
+	SQL      string   `json:"sql,omitempty"`
 }
 
 func summarize(runs []*runlog.Run) (entries []runJSON) {

@@ -93,7 +93,7 @@ func plannedJSON(job *parser.Job, slot jobs.Slot, steps []jobs.StepPreview) runJ
 		run.After = slot.Marks.From.Text
 	}
 	for _, step := range steps {
-		entry := stepJSON{ID: step.ID, Status: pending, Read: step.Read, Write: step.Write, Delivery: step.Delivery, SQL: step.SQL}
+		entry := stepJSON{ID: step.ID, Status: pending, Read: step.Read, Write: step.Write, Delivery: step.Delivery, Checks: step.Checks, SQL: step.SQL}
 		if step.Skip != "" {
 			entry.Status = runlog.Skipped
 		}
@@ -114,6 +114,9 @@ func printPlanned(to io.Writer, job *parser.Job, slot jobs.Slot, steps []jobs.St
 			fmt.Fprintf(to, " (%s)", step.Delivery)
 		}
 		fmt.Fprintln(to)
+		for _, check := range step.Checks {
+			fmt.Fprintln(to, "    check ", table.Printable(check))
+		}
 		for line := range strings.Lines(step.SQL) {
 			fmt.Fprintln(to, "    |", table.Printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
 		}

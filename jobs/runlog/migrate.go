@@ -103,7 +103,7 @@ func (l *Log) applyFile(ctx context.Context, tx *sql.Tx, name string) error {
 				statement += exactTable
 			}
 		}
-		if _, err := tx.ExecContext(ctx, statement); err != nil && !isMySQLError(err, indexExists) {
+		if _, err := tx.ExecContext(ctx, l.quoted(statement)); err != nil && !isMySQLError(err, indexExists) {
 			return err
 		}
 	}
@@ -112,7 +112,7 @@ func (l *Log) applyFile(ctx context.Context, tx *sql.Tx, name string) error {
 
 // refuseForeignTables fails if a table has one of our names and is not ours.
 func (l *Log) refuseForeignTables(ctx context.Context) error {
-	for _, own := range []struct{ table, column string }{{"job_log", "series"}, {"step_log", "step_position"}, {"window_ledger", "series"}} {
+	for _, own := range []struct{ table, column string }{{"job_log", "series"}, {"step_log", "step_position"}, {"window_ledger", "series"}, {"quality_check_log", "on_fail"}} {
 		columns, err := l.columns(ctx, own.table)
 		if err != nil && !isMissingTable(err) {
 			return err

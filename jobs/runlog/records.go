@@ -27,9 +27,9 @@ const (
 	insertStep = `insert into step_log (job_id, step_id, step_position, status, start_time, end_time, duration, output,
 		source_count, target_count, success_count, failure_count, error, source_type, target_type, write_mode, fingerprint, place)
 		values (:job_id, :step_id, :step_position, :status, :start_time, :end_time, :duration, :output,
-		:target_count, :target_count, :success_count, :failure_count, :error, :source_type, :target_type, :write_mode, :fingerprint, :place)`
+		:source_count, :target_count, :success_count, :failure_count, :error, :source_type, :target_type, :write_mode, :fingerprint, :place)`
 	updateStep = `update step_log set status = :status, end_time = :end_time, duration = :duration, output = :output,
-		source_count = :target_count, target_count = :target_count, success_count = :success_count,
+		source_count = :source_count, target_count = :target_count, success_count = :success_count,
 		failure_count = :failure_count, error = :error, fingerprint = :fingerprint, place = :place
 		where job_id = :job_id and step_id = :step_id`
 	selectSteps = `select job_id, step_id, step_position, status, start_time, end_time, output, target_count, error, source_type, target_type,
@@ -100,6 +100,7 @@ type stepRow struct {
 	EndedAt     moment  `db:"end_time"`
 	Seconds     float64 `db:"duration"`
 	SQL         prose   `db:"output"`
+	Read        int64   `db:"source_count"`
 	Rows        int64   `db:"target_count"`
 	Succeeded   int64   `db:"success_count"`
 	Failed      int64   `db:"failure_count"`
@@ -114,7 +115,7 @@ type stepRow struct {
 func rowOfStep(run *Run, s *Step) stepRow {
 	row := stepRow{
 		RunID: run.ID, ID: s.ID, Position: s.Position, Status: s.Status, StartedAt: moment(s.StartedAt), EndedAt: moment(s.EndedAt),
-		SQL: prose(s.SQL), Rows: s.Rows, Error: prose(s.Error), Source: s.Source, Target: s.Target,
+		SQL: prose(s.SQL), Read: max(s.Read, s.Rows), Rows: s.Rows, Failed: s.Rejected, Error: prose(s.Error), Source: s.Source, Target: s.Target,
 		Mode: s.Mode, Fingerprint: s.Fingerprint, Place: s.Place,
 	}
 	if !s.StartedAt.IsZero() && !s.EndedAt.IsZero() {
@@ -123,7 +124,7 @@ func rowOfStep(run *Run, s *Step) stepRow {
 	if s.Status == Success {
 		row.Succeeded = s.Rows
 	} else {
-		row.Failed = s.Rows
+		row.Failed += s.Rows
 	}
 	return row
 }

@@ -68,6 +68,9 @@ type Step struct {
 	Mode string
 	// Fingerprint changes when the step is edited. Place is its target's keys, as expanded.
 	Fingerprint, Place string
+	// Read and Rejected are set by a step that has checks. Any other has read the Rows that it wrote.
+	Read, Rejected int64
+	Checks         []Check
 }
 
 // recordLimit bounds a record that is written in spite of cancellation.
@@ -150,6 +153,9 @@ func (l *Log) FinishStep(ctx context.Context, run *Run, step *Step) error {
 	changed, err := result.RowsAffected()
 	if err == nil && changed == 0 {
 		_, err = l.db.NamedExecContext(ctx, insertStep, row)
+	}
+	if err == nil && len(step.Checks) > 0 {
+		err = l.recordChecks(ctx, run, step)
 	}
 	return l.wrap(err)
 }
