@@ -50,8 +50,8 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return errors.New("-rows and -repeats must be at least 1, and cases are chosen with -case")
 	}
 	unselected := func(c benchCase) bool { return !b.only.MatchString(c.name) }
-	speed, small, memory := slices.DeleteFunc(speedCases(), unselected),
-		slices.DeleteFunc(smallCases(), unselected), slices.DeleteFunc(memoryCases(), unselected)
+	speed, small, memory := slices.DeleteFunc(append(speedCases(), checkCases()...), unselected),
+		slices.DeleteFunc(smallCases(), unselected), slices.DeleteFunc(append(memoryCases(), checkMemoryCases()...), unselected)
 	if len(speed)+len(small)+len(memory) == 0 {
 		return fmt.Errorf("no case matches %q; docs/development.md lists them", b.only)
 	}

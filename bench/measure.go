@@ -70,7 +70,10 @@ func measure(ctx context.Context, d *dataset, c benchCase, etl string, repeats i
 		return append(command{etl, "run", cmp.Or(c.job, c.name) + ".sql"}, c.flags...)
 	}}}
 	for _, peer := range c.peers {
-		if _, err := exec.LookPath(peer.program); err == nil {
+		if peer.job != "" {
+			peer.command = func(*dataset) command { return command{etl, "run", peer.job + ".sql"} }
+		}
+		if _, err := exec.LookPath(peer.program); err == nil || peer.job != "" {
 			tools = append(tools, peer)
 		}
 	}

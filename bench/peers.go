@@ -10,6 +10,8 @@ import (
 type tool struct {
 	program string
 	command func(*dataset) command
+	// job, in the place of command, has etl run another file.
+	job string
 	// targets are what etl should achieve against this tool.
 	targets []target
 }

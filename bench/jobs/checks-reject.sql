@@ -1,0 +1,15 @@
+-- step=1
+-- source=csv
+--  filePath=lineitem.csv
+-- target=postgres
+--  connectionName=target
+--  tableName=copied
+-- writeMode=append
+-- check
+--  notNull=l_orderkey,l_partkey,l_shipdate,l_comment
+--  unique=l_orderkey,l_linenumber
+--  condition=l_extendedprice >= 0 and l_receiptdate > l_shipdate
+--  minRows=1
+--  maxRows=1000000000
+--  rejectFile=out/rejects.csv
+--  maxRejects=1%
