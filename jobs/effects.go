@@ -29,7 +29,8 @@ func Executes(step *parser.Step) bool { return step.Mode == datasource.Execute |
 func transforms(step *parser.Step) bool {
 	source := step.Source.Connector
 	looksUp := source.Dialect != 0 && feedsLaterSteps(step) && step.SQLDialect.OnlyReads(step.SQL)
-	return step.Target.Connector.HasEffect || source.HasEffect && !looksUp
+	byKeys := source.EffectIf != nil && source.EffectIf(func(name string) string { return keyValue(step.Source, name) })
+	return step.Target.Connector.HasEffect || source.HasEffect && !looksUp || byKeys
 }
 
 // feedsLaterSteps reports whether step's result stays in the run.

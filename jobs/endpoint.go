@@ -40,16 +40,31 @@ func expandKeys(endpoint parser.Endpoint, vars *variables.Set) (expanded []parse
 		if setting.Key.Inert {
 			continue
 		}
-		expand := vars.Text
-		if setting.Key.Path {
-			expand = vars.Path
-		}
-		if setting.Value, err = expand(setting.Value, setting.Pos); err != nil {
+		if setting.Value, err = expander(setting.Key, vars)(setting.Value, setting.Pos); err != nil {
 			return nil, err
 		}
 		expanded = append(expanded, setting)
 	}
 	return expanded, nil
+}
+
+// expander returns what encodes variables for the value of key.
+func expander(key keys.Key, vars *variables.Set) func(string, parser.Pos) (string, error) {
+	switch {
+	case key.Path:
+		return vars.Path
+	case key.Pattern:
+		return vars.Pattern
+	case key.Syntax == keys.InURL:
+		return vars.URL
+	case key.Syntax == keys.InBody:
+		return vars.Body
+	case key.Syntax == keys.InHeader:
+		return vars.Header
+	case key.Syntax == keys.InJSONPath:
+		return vars.JSONPath
+	}
+	return vars.Text
 }
 
 // fill sets the keys of config, a new source or target, for one run.

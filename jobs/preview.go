@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/internal/httpclient"
+	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
 )
@@ -78,8 +80,13 @@ func describe(endpoint parser.Endpoint, vars *variables.Set) (string, error) {
 			continue
 		}
 		value, err := vars.Text(setting.Value, setting.Pos)
-		if err != nil {
+		switch {
+		case err != nil:
 			return "", err
+		case setting.Key.Syntax == keys.InURL:
+			value = httpclient.Redact(value)
+		case setting.Key.Syntax == keys.InBody: // It may be a login.
+			value = "…"
 		}
 		words = append(words, setting.Key.Name+"="+value)
 	}

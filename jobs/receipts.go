@@ -63,7 +63,7 @@ func (s *stepRun) consultReceipts(ctx context.Context, keeper datasource.Receipt
 		}
 		if receipt.Step == s.ID {
 			s.env.Log.Info("write skipped: the target holds its receipt, which etl forget clears", "writtenByRun", receipt.RunID, "rows", receipt.Rows)
-			written = errWritten
+			written = cmp.Or(s.requireIntact(), errWritten)
 		}
 	}
 	return written

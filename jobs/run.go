@@ -30,6 +30,8 @@ type run struct {
 	bound *Mark
 	// fetched are the temp tables whose rows came straight from outside.
 	fetched map[string]bool
+	// transformed is the last guarded step that has started.
+	transformed *parser.Step
 
 	// mu guards pins and the record's files, which a loop adds to while its step writes.
 	mu   sync.Mutex

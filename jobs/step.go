@@ -66,7 +66,10 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 	if temp, ok := target.(*local.TempTarget); ok {
 		s.parent.fetched[tempKey(temp.TableName)] = isFetched(s.Step)
 	}
-	if err := s.parent.requireBound(); err != nil && (Writes(s.Step) || transforms(s.Step) && !feedsLaterSteps(s.Step)) {
+	if err := s.parent.requireBound(); err != nil && Writes(s.Step) {
+		return 0, err
+	}
+	if err := s.guardEffect(ctx); err != nil {
 		return 0, err
 	}
 	sink, err := target.Open(ctx, s.env, s.Mode)
@@ -79,8 +82,8 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 			return 0, err
 		}
 	}
-	if err := s.guardEffect(ctx); err != nil {
-		return 0, err
+	if isGuarded(s.Step) {
+		s.parent.transformed = s.Step
 	}
 	if executor, ok := sink.(datasource.Executor); ok && s.Mode == datasource.Execute {
 		script, err := s.expandSQL(s.parent.vars, s.SQLDialect)

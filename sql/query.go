@@ -1,5 +1,7 @@
 package sql
 
+import "slices"
+
 // IsQuery reports whether script is one statement that starts as a select does.
 func (d Dialect) IsQuery(script string) bool {
 	statements, err := d.Split(script)
@@ -8,4 +10,10 @@ func (d Dialect) IsQuery(script string) bool {
 	}
 	first, _ := d.NewLexer(statements[0].Text).Next()
 	return first.isOneOf("select", "with", "from", "values", "table", "pivot", "(")
+}
+
+// OnlyReads reports whether script is a query that changes no data, unless a function in it does.
+func (d Dialect) OnlyReads(script string) bool {
+	tokens, _ := d.Lex(script) // What does not lex is no query.
+	return d.IsQuery(script) && !slices.ContainsFunc(tokens, func(t Token) bool { return t.isOneOf("insert", "update", "delete", "merge", "into") })
 }

@@ -16,7 +16,16 @@ import (
 // BuiltIn are in the order of the reference page. A Name is the last segment of
 // the Java class, with or without the suffix Transformer.
 var BuiltIn = []*datasource.Connector{
-	// One on each line.
+	jdbcResultSet,
+	ddl,
+	jobDependencyCheck,
+	fileClean,
+	zipFiles,
+	dailyReport,
+	checkConnectorStatus,
+	checkAllConnectorStatus,
+	kafkaOperation,
+	ensureSinkFinished,
 }
 
 // aliases are other names of built-ins, in the form that shortName gives.

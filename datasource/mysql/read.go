@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 )
@@ -20,7 +21,12 @@ type result interface {
 	driver.RowsColumnTypePrecisionScale
 }
 
-func (c *conn) Query(ctx context.Context, query string) (rows.Stream, error) {
+func (c *conn) Query(ctx context.Context, query string) (_ rows.Stream, err error) {
+	if c.mode == datasource.Execute {
+		if query, err = c.enterZone(ctx, query); err != nil {
+			return nil, err
+		}
+	}
 	return c.query(ctx, query, false)
 }
 

@@ -44,7 +44,7 @@ func (s *Sink) Execute(ctx context.Context, script string) (changed int64, err e
 }
 
 func (s *Sink) executeAlone(ctx context.Context, statement string) (int64, error) {
-	changed, err := s.conn.Exec(ctx, statement)
+	changed, err := s.runStatement(ctx, statement)
 	return changed, commitError(err)
 }
 
@@ -64,7 +64,7 @@ func (s *Sink) executeAll(ctx context.Context, statements []string) (changed int
 					return err
 				}
 			}
-			count, err := s.conn.Exec(ctx, statement)
+			count, err := s.runStatement(ctx, statement)
 			if err != nil && len(statements) > 1 {
 				return fmt.Errorf("statement %d: %w", i+1, err)
 			} else if err != nil {

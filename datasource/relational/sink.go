@@ -32,6 +32,8 @@ type Sink struct {
 	receipt *datasource.Receipt // to issue, or nil
 	// void are conditions for the receipts that the write removes.
 	void []string
+	// takeResult is set while Call waits for a result.
+	takeResult func(rows.Stream) error
 }
 
 // OpenSink returns the sink for any write mode. It owns conn from here on, and

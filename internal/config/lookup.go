@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -55,6 +56,27 @@ func (c *Config) Connection(name, system string) (Connection, error) {
 	return c.connectionAt(address, name, system)
 }
 
+// Database is Connection for a label, such as yellowbrick, that need not be a
+// system's name. The system is then that of the URL.
+func (c *Config) Database(name, label string) (_ Connection, system string, err error) {
+	prefix := strings.ToLower(name + "." + label + ".")
+	address, ok := c.address(name, prefix)
+	if err := c.checkFields(prefix); err != nil {
+		return Connection{}, "", err
+	} else if !ok {
+		return Connection{}, "", c.missing(name, label)
+	}
+	url, err := c.resolve(address)
+	if err != nil {
+		return Connection{}, "", err
+	}
+	if system = cmp.Or(systemOfScheme[strings.ToLower(label)], SystemOf(url)); system == "" {
+		return Connection{}, "", address.wrap(errors.New("the URL has to start with postgresql:// or mysql://, with or without jdbc: before it"))
+	}
+	connection, err := c.connectionAt(address, name, system)
+	return connection, system, err
+}
+
 // address returns the setting that holds a connection's URL.
 func (c *Config) address(name, prefix string) (setting, bool) {
 	address, ok := c.settings[prefix+"url"]
@@ -79,7 +101,7 @@ func (c *Config) connectionAt(address setting, name, system string) (Connection,
 	if hasCredentials.MatchString(url.Reveal()) {
 		weakest = address.layer
 	}
-	user, password, err := c.login(weakest, strings.ToLower(name+"."+system+"."))
+	user, password, err := c.login(weakest, strings.ToLower(address.key[:len(address.key)-len("url")]))
 	return Connection{Name: name, URL: url, User: user, Password: password}, err
 }
 

@@ -5,9 +5,10 @@
 //	Header bool `key:"header" default:"true" help:"The first row names the columns."`
 //
 // Other tags: `alias:"a,b"`, `required:"true"`, `oneof:"a,b"` and `inert:"true"`
-// (accepted for SharpETL's sake, without effect). Embedded structs add their
+// (accepted for SharpETL's sake, without effect) and `uniform:"true"` (it shapes
+// the columns, so a loop cannot vary it). Embedded structs add their
 // keys. A field is a string, bool, int, []string (a comma list), Path, []Path,
-// Options or encoding.TextUnmarshaler, which includes secret.Value.
+// Pattern, URL, Body, Headers, JSONPath, Options or encoding.TextUnmarshaler, which includes secret.Value.
 package keys
 
 import (
@@ -24,6 +25,9 @@ import (
 
 // Path names a file, folder or glob. A variable in it cannot climb out of its folder.
 type Path string
+
+// Pattern is a regular expression that chooses files. A variable in it matches only its own text.
+type Pattern string
 
 // Options takes the entries of an `options` block that are not declared keys.
 type Options []Option
@@ -43,6 +47,9 @@ type Key struct {
 	Inert    bool
 	Secret   bool
 	Path     bool
+	Pattern  bool
+	Uniform  bool
+	Syntax   Syntax
 	field    []int
 }
 
@@ -63,8 +70,11 @@ func Of(config any) []Key {
 			OneOf:    splitList(field.Tag.Get("oneof")),
 			Required: field.Tag.Get("required") == "true",
 			Inert:    field.Tag.Get("inert") == "true",
-			Secret:   field.Type == reflect.TypeFor[secret.Value](),
+			Secret:   field.Type == reflect.TypeFor[secret.Value]() || field.Type == reflect.TypeFor[Headers](),
 			Path:     field.Type == reflect.TypeFor[Path]() || field.Type == reflect.TypeFor[[]Path](),
+			Uniform:  field.Tag.Get("uniform") == "true",
+			Syntax:   syntaxes[field.Type],
+			Pattern:  field.Type == reflect.TypeFor[Pattern](),
 			field:    field.Index,
 		})
 	}
@@ -77,6 +87,9 @@ func Find(declared []Key, name string) (Key, bool) {
 	for _, key := range declared {
 		if matches(key.Name) || slices.ContainsFunc(key.Aliases, matches) {
 			return key, true
+		}
+		if entry, ok := key.named(name); ok {
+			return entry, true
 		}
 	}
 	return Key{}, false
@@ -107,7 +120,13 @@ func (k Key) Set(config any, text string) error {
 	if k.Required && text == "" {
 		return errors.New("the value is empty")
 	}
-	return set(reflect.ValueOf(config).Elem().FieldByIndex(k.field), text)
+	field := reflect.ValueOf(config).Elem().FieldByIndex(k.field)
+	if headers, ok := field.Addr().Interface().(*Headers); ok {
+		_, name, _ := strings.Cut(k.Name, ".")
+		*headers = append(*headers, Option{Name: name, Value: text})
+		return nil
+	}
+	return set(field, text)
 }
 
 func set(field reflect.Value, text string) error {
@@ -171,7 +190,7 @@ func typeName(t reflect.Type) string {
 		return "paths"
 	case reflect.TypeFor[Options]():
 		return "block"
-	case reflect.TypeFor[secret.Value]():
+	case reflect.TypeFor[secret.Value](), reflect.TypeFor[Headers]():
 		return "secret"
 	default:
 		return "text"
