@@ -176,7 +176,7 @@ func (e *Engine) Consume(ctx context.Context, in rows.Stream, meter *rows.Meter,
 func runAround(ctx context.Context, q *query, text string, meter *rows.Meter, build func(relation string) string) (int64, error) {
 	l := q.adopt()
 	defer l.release()
-	count, err := l.exec(ctx, build(subquery(text)))
+	count, err := l.consume(ctx, build(subquery(text)))
 	meter.Add(count)
 	return count, err
 }
@@ -192,8 +192,7 @@ func (e *Engine) consumeAsIs(ctx context.Context, in rows.Stream, build func(rel
 		return 0, err
 	}
 	defer l.release()
-	count, err := l.session.execFed(ctx, build(l.offer(newFeed(in))))
-	return count, l.explain(err)
+	return l.consume(ctx, build(l.offer(newFeed(in))))
 }
 
 // Store implements sql.Engine.

@@ -60,6 +60,15 @@ func (l *lease) exec(ctx context.Context, script string) (int64, error) {
 	return changed, l.explain(err)
 }
 
+// consume is exec for one statement that may read the lease's feeds.
+func (l *lease) consume(ctx context.Context, statement string) (int64, error) {
+	if len(l.feeds) == 0 {
+		return l.exec(ctx, statement)
+	}
+	changed, err := l.session.execFed(ctx, statement)
+	return changed, l.explain(err)
+}
+
 func (l *lease) explain(err error) error {
 	for _, f := range l.feeds {
 		err = f.explain(err)
