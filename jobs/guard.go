@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,10 @@ func isGuarded(step *parser.Step) bool {
 func (s *stepRun) guardEffect(ctx context.Context) error {
 	if !isGuarded(s.Step) {
 		return nil
+	}
+	if s.Source.Connector.HasEffect && Writes(s.Step) && s.SQLDialect.ReturnsDeleted(s.SQL) {
+		return errors.New("the delete would commit before its rows are written, and a failed write would lose them; " +
+			"copy the rows in one step and delete them in the next, or move them in one statement with target=do_nothing")
 	}
 	r := s.parent
 	later := r.Job.Steps[slices.Index(r.Job.Steps, s.Step)+1:]
@@ -48,7 +53,7 @@ func (s *stepRun) writeStands(ctx context.Context, step *parser.Step) (bool, err
 	}
 	target, err := newTarget(step, r.vars)
 	if err != nil {
-		return false, nil //nolint:nilerr // A step in between names it, which leaves the matter to requireIntact.
+		return false, nil // A step in between names it, which leaves the matter to requireIntact.
 	}
 	sink, err := target.Open(ctx, s.env, step.Mode)
 	if err != nil {

@@ -17,3 +17,16 @@ func (d Dialect) OnlyReads(script string) bool {
 	tokens, _ := d.Lex(script) // What does not lex is no query.
 	return d.IsQuery(script) && !slices.ContainsFunc(tokens, func(t Token) bool { return t.isOneOf("insert", "update", "delete", "merge", "into") })
 }
+
+// ReturnsDeleted reports whether a statement of script is or holds a delete that returns its rows.
+func (d Dialect) ReturnsDeleted(script string) bool {
+	tokens, _ := d.Lex(script) // The parser has reported what does not lex.
+	deleting := false
+	for _, token := range tokens {
+		if deleting && token.Is("returning") {
+			return true
+		}
+		deleting = token.Is("delete") || deleting && !token.Is(";")
+	}
+	return false
+}
