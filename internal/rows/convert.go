@@ -61,7 +61,7 @@ func alwaysFits(from, to Type) bool {
 	case to.Kind == Text:
 		return from.Kind == Numeric || from.Kind == JSON
 	default:
-		return to.Kind == Binary && (from.Kind == Text || from.Kind == JSON)
+		return to.Kind == Binary && from.Kind == JSON
 	}
 }
 
@@ -88,6 +88,8 @@ func valueCopier(from, to Type, values arrow.Array, zone *time.Location) copier 
 	switch {
 	case alwaysFits(from, to):
 		return verbatim(from, values)
+	case from.Kind == Text && to.Kind == Binary:
+		return textToBlob(StringsOf(values))
 	case from.Kind == Text, from.Kind == Binary && (to.Kind == Text || to.Kind == JSON):
 		texts, parse := StringsOf(values), NewParser(to, zone)
 		return func(b *Builder, row int) error { return parse(b, texts.At(row)) }
@@ -157,6 +159,19 @@ func verbatim(t Type, values arrow.Array) copier {
 func infallible(add func(b *Builder, row int)) copier {
 	return func(b *Builder, row int) error {
 		add(b, row)
+		return nil
+	}
+}
+
+// textToBlob refuses the text form of a blob, as a file without types holds it:
+// either the bytes that it spells or its own could be meant.
+func textToBlob(texts Strings) copier {
+	return func(b *Builder, row int) error {
+		text := texts.At(row)
+		if digits, ok := bytes.CutPrefix(text, []byte(`\x`)); ok && len(digits)%2 == 0 && len(bytes.TrimLeft(digits, "0123456789abcdefABCDEF")) == 0 {
+			return fmt.Errorf("%s is text that spells bytes in hex; to store those bytes declare the column a blob with the source's key columns, or convert it in SQL", Quote(text))
+		}
+		b.Bytes(text)
 		return nil
 	}
 }
