@@ -13,6 +13,8 @@ type Column struct {
 	Name   string
 	Type   Type
 	Native Native
+	// Untyped marks a column that is text only because it has no value to show its type.
+	Untyped bool
 }
 
 // Native is a column's type in the database that it came from, such as

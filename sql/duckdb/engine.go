@@ -122,13 +122,29 @@ func (e *Engine) leaseWith(ctx context.Context, inputs []sql.Input) (l *lease, e
 			relations[i] = l.offer(newFeed(input.Rows))
 		}
 		view := "temp.main." + sql.DuckDB.QuoteName(input.Name)
-		if _, err := l.exec(ctx, "create temporary view "+view+" as select * from "+relations[i]); err != nil {
+		if _, err := l.exec(ctx, "create temporary view "+view+" as "+selectAll(input.Rows.Schema(), relations[i])); err != nil {
 			l.release()
 			return nil, err
 		}
 		l.dropOnRelease("view " + view)
 	}
 	return l, nil
+}
+
+// selectAll gives an untyped column DuckDB's type of NULL, which fits SQL that is
+// written for the numbers, dates or text that the column holds on other days.
+func selectAll(schema rows.Schema, relation string) string {
+	var nulls []string
+	for _, column := range schema {
+		if column.Untyped {
+			// Unlike a constant, the cast fails if there is a value after all.
+			nulls = append(nulls, fmt.Sprintf(`cast(%s as "NULL") as %[1]s`, sql.DuckDB.QuoteName(column.Name)))
+		}
+	}
+	if nulls == nil {
+		return "select * from " + relation
+	}
+	return "select * replace (" + strings.Join(nulls, ", ") + ") from " + relation
 }
 
 // unread returns in if it is a query of this engine that has not started.
@@ -199,7 +215,7 @@ func (e *Engine) consumeAsIs(ctx context.Context, in rows.Stream, build func(rel
 func (e *Engine) Store(ctx context.Context, table string, in rows.Stream, meter *rows.Meter) (count int64, err error) {
 	name := sql.DuckDB.QuoteName(table)
 	create := func(relation string) string {
-		return "create or replace table memory.main." + name + " as select * from " + relation
+		return "create or replace table memory.main." + name + " as " + selectAll(in.Schema(), relation)
 	}
 	if q := e.unread(in); q != nil && usable(in.Schema()) == nil {
 		// Inside the engine the columns keep their own types.

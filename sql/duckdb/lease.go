@@ -2,8 +2,16 @@ package duckdb
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 )
+
+// nullType finds the type of NULL in DuckDB's messages about overloads and casts.
+var nullType = regexp.MustCompile(`(best candidate function.*|-> )"NULL"`)
+
+var errUntyped = errors.New("a column without any value has no type; cast it, or declare it with the source's key columns")
 
 // lease is the use of a session, with whatever was set up for that use.
 type lease struct {
@@ -72,6 +80,9 @@ func (l *lease) consume(ctx context.Context, statement string) (int64, error) {
 func (l *lease) explain(err error) error {
 	for _, f := range l.feeds {
 		err = f.explain(err)
+	}
+	if err != nil && !errors.Is(err, errUntyped) && nullType.MatchString(err.Error()) {
+		return fmt.Errorf("%w: %w", errUntyped, err)
 	}
 	return err
 }

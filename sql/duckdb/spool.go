@@ -45,6 +45,7 @@ type digits struct {
 	fields []*digits
 	// The most digits before the point, and after it with and without trailing zeros.
 	whole, written, needed int
+	seen                   bool
 }
 
 func newDigits(t rows.Type) *digits {
@@ -80,6 +81,7 @@ func (d *digits) measure(values arrow.Array) error {
 
 func (d *digits) admit(number string) bool {
 	whole, fraction, _ := strings.Cut(strings.TrimLeft(number, "-0"), ".")
+	d.seen = true
 	d.whole = max(d.whole, len(whole))
 	d.written = max(d.written, len(fraction))
 	d.needed = max(d.needed, len(strings.TrimRight(fraction, "0")))
@@ -88,6 +90,11 @@ func (d *digits) admit(number string) bool {
 
 // resolve returns the type with a decimal in the place of each Numeric.
 func (d *digits) resolve() rows.Type {
+	if d.typ.Kind == rows.Numeric && !d.seen {
+		// A table or file that an empty result creates has to hold the rows of later runs.
+		const places = 18
+		return rows.DecimalOf(rows.MaxPrecision, places)
+	}
 	if d.typ.Kind == rows.Numeric {
 		return rows.DecimalOf(rows.MaxPrecision, min(d.written, rows.MaxPrecision-d.whole))
 	}
