@@ -55,6 +55,7 @@ const (
 	hasPicos
 	hasFarYear // outside the range of a timestamp in nanoseconds
 	hasNonFinite
+	hasOther // than the short, plain numbers and dates
 )
 
 // Evidence is what the values of one column show about its type and spelling.
@@ -101,8 +102,11 @@ func (e *Evidence) Add(text []byte, line int64) {
 			return
 		}
 	}
+	e.flags |= hasOther
 	e.addAny(trim(text), line)
 }
+
+func (e *Evidence) hasValue() bool { return e.likely != 0 || e.flags&hasOther != 0 }
 
 // is notes a value that is of this class and no other.
 func (e *Evidence) is(c class) {
@@ -165,17 +169,20 @@ func isStandIn(text []byte) bool {
 	return false
 }
 
-// isDressedNumber reports whether text is a number but for a currency or percent
-// sign, or for being in another script's digits.
+// isDressedNumber reports whether text is a number but for a unit, a currency
+// or percent sign, or for being in another script's digits.
 func isDressedNumber(text []byte) bool {
 	digits, dressed := false, false
+	if end := bytes.LastIndexAny(text, "0123456789") + 1; end > 0 && text[len(text)-1] != '-' && isUnit(string(trim(text[end:]))) {
+		text, dressed = text[:end], true
+	}
 	for _, r := range string(text) {
 		switch {
 		case unicode.IsDigit(r):
 			digits, dressed = true, dressed || r > '9'
 		case r == '%' || unicode.Is(unicode.Sc, r):
 			dressed = true
-		case !strings.ContainsRune(".,-() \u00a0．，－", r):
+		case !strings.ContainsRune(".,-() \u00a0", r):
 			return false
 		}
 	}

@@ -113,7 +113,7 @@ func (p *parser) respellMoment(text []byte) ([]byte, error) {
 	}
 	var m moment
 	if !m.read(text) {
-		return text, nil
+		return text, RefuseSerial(text)
 	}
 	if m.shortYear || m.numeric && p.order == 0 {
 		survey, err := p.survey()
@@ -126,4 +126,15 @@ func (p *parser) respellMoment(text []byte) ([]byte, error) {
 	}
 	p.scratch = m.append(p.scratch[:0], p.order)
 	return p.scratch, nil
+}
+
+// RefuseSerial explains a value in a date column that is a spreadsheet's count of
+// days, such as 45352.5. Its first day depends on the spreadsheet, so it is not read.
+func RefuseSerial(text []byte) error {
+	const serialDigits = 5 // the years 1927 to 2173
+	if countDigits(text) != serialDigits || len(text) > serialDigits && text[serialDigits] != '.' && text[serialDigits] != ',' {
+		return nil
+	}
+	return fmt.Errorf("%s looks like a spreadsheet's serial number for a date; format the cells as dates, "+
+		"or read the column as a number and count the days from 1899-12-30 in SQL", rows.Quote(text))
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
 
 // Keys settle the spellings that a file leaves open.
@@ -69,12 +71,17 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// trim removes a cell's padding, no-break spaces included.
+// trim removes a cell's padding, no-break spaces included, and narrows a
+// value that is typed in full-width characters, as １２．５ is.
 func trim(text []byte) []byte {
 	if n := len(text); n > 0 && text[0] > ' ' && text[0] < utf8.RuneSelf && text[n-1] > ' ' && text[n-1] < utf8.RuneSelf {
 		return text
 	}
-	return bytes.TrimFunc(text, unicode.IsSpace)
+	const fullWidth = 0xef // their first byte
+	if text = bytes.TrimFunc(text, unicode.IsSpace); len(text) > 0 && text[0] == fullWidth {
+		return width.Fold.Bytes(text)
+	}
+	return text
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }

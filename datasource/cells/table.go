@@ -137,11 +137,14 @@ func checkHeader(filled []Row) error {
 
 // isUnits reports whether the row holds nothing but units of measure.
 func isUnits(row Row) bool {
-	units := strings.Fields("- % ° °c °f kg g mg t lb km m cm mm ms s min h l ml hz v w kw kwh mb gb pcs usd eur gbp jpy cny $ € £ ¥")
 	return row.filled() < len(row.Cells) && !slices.ContainsFunc(row.Cells, func(cell string) bool {
-		return !isBlank(cell) && !slices.Contains(units, strings.ToLower(strings.Trim(cell, " ()[]")))
+		return !isBlank(cell) && !isUnit(strings.Trim(cell, " ()[]"))
 	})
 }
+
+var units = strings.Fields("- % ° °c °f kg g mg t lb km m cm mm ms s min h l ml hz v w kw kwh mb gb pcs usd eur gbp jpy cny $ € £ ¥")
+
+func isUnit(text string) bool { return slices.Contains(units, strings.ToLower(text)) }
 
 // isNames reports whether every cell could name a column, as text and years can.
 func isNames(row Row) bool {
