@@ -1,5 +1,7 @@
 package main
 
+import "time"
+
 // benchCase is one piece of work that etl and its peers each do.
 type benchCase struct {
 	name string
@@ -10,6 +12,8 @@ type benchCase struct {
 	source connection
 	output output
 	peers  []tool
+	// limit, if set, is the wall time that etl should stay under.
+	limit time.Duration
 }
 
 var (

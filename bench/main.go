@@ -51,7 +51,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	}
 	unselected := func(c benchCase) bool { return !b.only.MatchString(c.name) }
 	speed, small, memory := slices.DeleteFunc(append(speedCases(), checkCases()...), unselected),
-		slices.DeleteFunc(smallCases(), unselected), slices.DeleteFunc(append(memoryCases(), checkMemoryCases()...), unselected)
+		slices.DeleteFunc(append(smallCases(), httpCases()...), unselected), slices.DeleteFunc(append(memoryCases(), checkMemoryCases()...), unselected)
 	if len(speed)+len(small)+len(memory) == 0 {
 		return fmt.Errorf("no case matches %q; docs/development.md lists them", b.only)
 	}

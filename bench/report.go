@@ -51,7 +51,11 @@ func (r *report) row(name, tool string, u usage, ratio, verdicts string) {
 }
 
 func (r *report) comparison(c benchCase, measured result) {
-	r.row(c.name, "etl", measured.etl, "", "")
+	var own []target
+	if c.limit > 0 {
+		own = append(own, target{"under " + c.limit.String(), func(etl, _ usage) bool { return etl.wall < c.limit }})
+	}
+	r.row(c.name, "etl", measured.etl, "", r.judge(own, measured.etl, usage{}))
 	for _, peer := range c.peers {
 		cost, ran := measured.peers[peer.program]
 		if !ran {

@@ -44,6 +44,8 @@ type Connector struct {
 	// HasEffect marks a connector that changes something outside the run, other
 	// than by a write mode. That happens at least once, and in window order.
 	HasEffect bool
+	// EffectIf, if set, tells the same from the keys as they are written.
+	EffectIf func(key func(name string) string) bool
 }
 
 // Family resolves to a member, which may be a family in turn.

@@ -49,7 +49,7 @@ func (s *stepRun) loopVariables(l *loop, item []rows.TextCell) *variables.Set {
 	return vars
 }
 
-// readLoop repeats the read for each row of the loop's table, and joins the results by position.
+// readLoop repeats the read for each row of the loop's table.
 func (s *stepRun) readLoop(ctx context.Context, declared rows.Schema) (rows.Stream, error) {
 	l, err := s.loadLoop(ctx)
 	if err != nil {
@@ -58,17 +58,28 @@ func (s *stepRun) readLoop(ctx context.Context, declared rows.Schema) (rows.Stre
 	if len(l.items) == 0 {
 		return s.emptyLoop(ctx, l, declared)
 	}
-	failed := func(i int, err error) error {
-		return fmt.Errorf("for row %d of %s: %w", i+1, s.LoopOver, scrub(s.loopVariables(l, l.items[i]), err))
+	if s.unites() {
+		return s.readUnited(ctx, l, declared)
 	}
+	return s.joinPasses(ctx, l, func(ctx context.Context, i int) (rows.Stream, error) {
+		return s.readOnce(ctx, s.loopVariables(l, l.items[i]), declared)
+	})
+}
 
+// blame names the row of the loop that err is from.
+func (s *stepRun) blame(l *loop, i int, err error) error {
+	return fmt.Errorf("for row %d of %s: %w", i+1, s.LoopOver, scrub(s.loopVariables(l, l.items[i]), err))
+}
+
+// joinPasses reads one pass after the other, and joins the results by position.
+func (s *stepRun) joinPasses(ctx context.Context, l *loop, read func(context.Context, int) (rows.Stream, error)) (_ rows.Stream, err error) {
 	// The first read that has a result gives the columns.
 	first, at := rows.FromBatches(nil), -1
 	for len(first.Schema()) == 0 && at+1 < len(l.items) {
 		s.closeLogged(first.Close)
 		at++
-		if first, err = s.readOnce(ctx, s.loopVariables(l, l.items[at]), declared); err != nil {
-			return nil, failed(at, err)
+		if first, err = read(ctx, at); err != nil {
+			return nil, s.blame(l, at, err)
 		}
 	}
 	schema := first.Schema()
@@ -76,13 +87,13 @@ func (s *stepRun) readLoop(ctx context.Context, declared rows.Schema) (rows.Stre
 		for i, part := at, first; i < len(l.items); i++ {
 			var err error
 			if i > at {
-				part, err = s.readOnce(ctx, s.loopVariables(l, l.items[i]), declared)
+				part, err = read(ctx, i)
 			}
 			if err == nil {
 				err = errors.Join(s.emitAs(schema, part, emit), part.Close())
 			}
 			if err != nil {
-				return failed(i, err)
+				return s.blame(l, i, err)
 			}
 		}
 		return nil
@@ -129,11 +140,16 @@ func (s *stepRun) emitAs(schema rows.Schema, part rows.Stream, emit rows.Emit) e
 // emptyLoop returns no rows. It learns their columns, which an overwrite or a
 // later step needs, by opening the query for a made-up item and reading nothing.
 func (s *stepRun) emptyLoop(ctx context.Context, l *loop, declared rows.Schema) (rows.Stream, error) {
-	if !isFetched(s.Step) && s.SQLDialect.IsQuery(s.SQL) {
-		item := make([]rows.TextCell, len(l.schema))
-		for i, column := range l.schema {
-			item[i].Text = placeholder(column.Type.Kind)
+	item := make([]rows.TextCell, len(l.schema))
+	for i, column := range l.schema {
+		item[i].Text = placeholder(column.Type.Kind)
+	}
+	if s.unites() && keyValue(s.Source, "columns") != "" {
+		if listed, err := s.readListed(ctx, s.loopVariables(l, item)); err == nil {
+			return rows.FromBatches(listed.Schema()), listed.Close()
 		}
+	}
+	if !isFetched(s.Step) && !s.Source.Connector.HasEffect && s.SQLDialect.IsQuery(s.SQL) {
 		if probe, err := s.readOnce(ctx, s.loopVariables(l, item), declared); err == nil {
 			return rows.FromBatches(probe.Schema()), probe.Close()
 		}

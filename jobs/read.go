@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,6 +31,9 @@ func (s *stepRun) read(ctx context.Context, declared rows.Schema) (in rows.Strea
 		in, err = s.readLoop(ctx, declared)
 	} else {
 		in, err = s.readOnce(ctx, s.parent.vars, declared)
+	}
+	if errors.Is(err, datasource.ErrNoColumns) {
+		return s.withoutColumns(declared)
 	}
 	if err != nil || len(derived) == 0 || len(in.Schema()) == 0 {
 		return in, err

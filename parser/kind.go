@@ -45,6 +45,8 @@ var kinds = map[string]kind{
 			{asSource, "", "includeFileName", "true"},
 			{asSource, "excel", "inferSchema", "false"},
 			{asSource, "excel", "treatEmptyValuesAsNulls", "true"},
+			{asSource, "http", "result", "text"},
+			{asSource, "http_file", "fileDir", "/tmp"},
 			{asTarget, "", "createTable", "false"},
 			{asTarget, "", "onNewColumn", "ignore"},
 			{asTarget, "csv", "header", "true"},

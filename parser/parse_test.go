@@ -255,7 +255,7 @@ func TestRefused(t *testing.T) {
 		{toMySQL + "-- writeMode=scd2\nselect 1", "writeMode=scd2 is not available"},
 		{toConsole + "-- source=csv\n--  filePath=s3://b/${x}", "s3:// path is not available"},
 		{toConsole + "select '${vault:a#b}'", "3:9: ${vault:…} is not available"},
-		{toConsole + "-- source=http\n--  url=x\n--  timeout=1", "source=http is not available"},
+		{toConsole + "-- source=hdfs\n--  url=x\n--  timeout=1", "source=hdfs is not available"},
 		{toConsole + "-- source=oracle\nselect 1", "never run"},
 	} {
 		_, err := describe(c.text)

@@ -20,6 +20,8 @@ type source struct {
 	warnings   []Diagnostic
 	// failures counts errors, those past the limit too.
 	failures int
+	// unknownValue is the offset of the value of the key that is being reported as unknown, or 0.
+	unknownValue int
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -84,9 +86,9 @@ func (s *source) warn(offset int, format string, args ...any) {
 
 // A misspelt key cannot be known to be secret, so lines are redacted by their looks. A webhook's url is one.
 var (
-	secretValue = regexp.MustCompile(`(?i)((?:^\s*--\s*url|pas+w|pwd|secret|token|credential|authorization|(?:api|access|private)[_.-]?key|identified by)\w*\s*[=:'"]).+`)
+	secretValue = regexp.MustCompile(`(?i)((?:^\s*--\s*url|header\.[\w-]+|body|cookie|pas+w|pwd|secret|token|credential|authorization|(?:api|access|private)[_.-]?key|identified by)\w*\s*[=:'"]).+`)
 	urlPassword = regexp.MustCompile(`(://[^/\s:]*:)\S*@`)
-	urlQuery    = regexp.MustCompile(`(://[^\s?]*\?)[^\s"]+`)
+	urlQuery    = regexp.MustCompile(`([/}][^\s?]*\?)[^\s"]+`)
 )
 
 func redactURLs(text string) string {
@@ -106,6 +108,9 @@ func (s *source) add(list []Diagnostic, offset int, message string) []Diagnostic
 	}
 	d := Diagnostic{Pos: s.pos(offset), Message: redactURLs(message)}
 	if line := s.restOfLine(s.lineStart(offset)); len(line) <= longestLine {
+		if cut := s.unknownValue - s.lineStart(offset); s.unknownValue > offset && cut < len(line) {
+			line = line[:cut] + "…"
+		}
 		d.Line = secretValue.ReplaceAllString(redactURLs(line), "$1…")
 	}
 	return append(list, d)

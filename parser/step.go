@@ -176,6 +176,9 @@ func (p *parser) placeStray(s *draft, d stray) {
 				advice = "; its keys are " + strings.Join(names, ", ")
 			}
 		}
+		if !strings.EqualFold(d.value, "true") && !strings.EqualFold(d.value, "false") {
+			p.unknownValue = d.valueAt // It may be a token.
+		}
 		p.lenient(d.nameAt, "%s has no key %s%s", owner, d.name, cmp.Or(suggest.Hint(d.name, known), advice))
 		for _, e := range []*side{s.source, s.target} {
 			e.faulty = e.faulty || !p.kind.forgiving && suggest.Closest(d.name, e.keyNames()) != ""

@@ -21,7 +21,7 @@ var (
 	}
 	// A type that has a connector is available, whatever these two lists say.
 	unavailableTypes = []string{
-		"flow", "http", "http_file", "hive", "delta_lake", "kafka", "batch_kafka", "streaming_kafka",
+		"flow", "hive", "delta_lake", "kafka", "batch_kafka", "streaming_kafka",
 		"es", "cassandra", "sftp", "scp", "ftp", "mount", "compresstar", "hdfs",
 	}
 	unsupportedTypes = []string{

@@ -16,6 +16,7 @@ import (
 // BuiltIn are in the order of the reference page. A Name is the last segment of
 // the Java class, with or without the suffix Transformer.
 var BuiltIn = []*datasource.Connector{
+	httpTransformer,
 	jdbcResultSet,
 	ddl,
 	jobDependencyCheck,

@@ -6,6 +6,7 @@ import (
 	"github.com/etl-run/etl/datasource/csv"
 	"github.com/etl-run/etl/datasource/duckdb"
 	"github.com/etl-run/etl/datasource/excel"
+	"github.com/etl-run/etl/datasource/http"
 	"github.com/etl-run/etl/datasource/json"
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/datasource/mysql"
@@ -19,4 +20,5 @@ var Connectors = []*datasource.Connector{
 	local.Temp, local.Variables, local.Console, local.Nothing,
 	postgres.Connector, mysql.Connector, sqlite.Connector, duckdb.Connector,
 	csv.Connector, json.Connector, parquet.Connector, excel.Connector,
+	http.Connector, http.File,
 }

@@ -15,6 +15,8 @@ type File struct {
 	Path, Name string
 	// Size is in bytes on disk, so before decompression.
 	Size int64
+	// Pass is the pass of a loop that has chosen the file, or 0.
+	Pass int
 	// partition is the key=value folders between root, the folder that was asked for, and the file.
 	root      string
 	partition []partitionValue

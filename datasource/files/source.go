@@ -21,10 +21,10 @@ type SourceKeys struct {
 	FileDir         keys.Path   `key:"fileDir" help:"A folder whose files are read, without those in its subfolders."`
 	FileNamePattern string      `key:"fileNamePattern" help:"With fileDir: a regular expression that some part of a file's name has to match."`
 	AllowNoFiles    bool        `key:"allowNoFiles" default:"false" help:"Finding no file, or only empty ones, gives no result instead of an error."`
-	IncludeFileName bool        `key:"includeFileName" default:"false" help:"Add the column file_name, with the name of each row's file."`
-	TimeRegex       string      `key:"parseTimeFromFileNameRegex" help:"A regular expression whose first group finds a date in each file's name. Adds a column with that day's midnight."`
-	TimePattern     string      `key:"parseTimeFormatPattern" help:"How the date in the file's name is written, such as yyyyMMdd."`
-	TimeColumn      string      `key:"parseTimeColumnName" default:"parsedTime" help:"The name of the column for the date in the file's name."`
+	IncludeFileName bool        `key:"includeFileName" uniform:"true" default:"false" help:"Add the column file_name, with the name of each row's file."`
+	TimeRegex       string      `key:"parseTimeFromFileNameRegex" uniform:"true" help:"A regular expression whose first group finds a date in each file's name. Adds a column with that day's midnight."`
+	TimePattern     string      `key:"parseTimeFormatPattern" uniform:"true" help:"How the date in the file's name is written, such as yyyyMMdd."`
+	TimeColumn      string      `key:"parseTimeColumnName" uniform:"true" default:"parsedTime" help:"The name of the column for the date in the file's name."`
 	DeleteSource    bool        `key:"deleteSource" default:"false" help:"Only false is accepted: this source never deletes its files."`
 }
 
@@ -76,8 +76,19 @@ func (k *SourceKeys) Read(ctx context.Context, env *datasource.Env, format Reade
 	if err != nil {
 		return nil, err
 	}
+	passes, err := k.read(ctx, env, chosen, format)
+	if err != nil {
+		return nil, err
+	}
+	return passes(0, 1)
+}
+
+// NoResult is the passes of a read that has found no columns, and may.
+func NoResult(_, _ int) (rows.Stream, error) { return rows.FromBatches(nil), nil }
+
+func (k *SourceKeys) read(ctx context.Context, env *datasource.Env, chosen []File, format Reader) (datasource.Passes, error) {
 	if len(chosen) == 0 {
-		return rows.FromBatches(nil), nil
+		return NoResult, nil
 	}
 	parts, err := format.Inspect(ctx, chosen)
 	if err != nil {
@@ -92,7 +103,7 @@ func (k *SourceKeys) Read(ctx context.Context, env *datasource.Env, format Reade
 		return nil, err
 	}
 	if len(all.schema) == 0 && k.AllowNoFiles {
-		return rows.FromBatches(nil), nil
+		return NoResult, nil
 	} else if len(all.schema) == 0 {
 		// No result would leave an old target standing, as if it were the new one.
 		return nil, fmt.Errorf("%s is empty, so there are no columns to read; declare them, or set allowNoFiles=true to skip the step", chosen[0].Name)
@@ -100,5 +111,11 @@ func (k *SourceKeys) Read(ctx context.Context, env *datasource.Env, format Reade
 	if all.constants, err = k.Constants(chosen, schemas); err != nil {
 		return nil, err
 	}
-	return all.open(format.NameFirst), nil
+	all.addConstants(format.NameFirst)
+	return func(first, end int) (rows.Stream, error) {
+		some := *all
+		some.from, some.to = Span(chosen, first, end)
+		some.Stream = some.scan(some.schema)
+		return &some, nil
+	}, nil
 }

@@ -43,9 +43,11 @@ type union struct {
 	schema    rows.Schema
 	parts     []Part
 	constants []Constant
+	// from and to bound the parts that are read.
+	from, to int
 }
 
-func (u *union) open(nameFirst bool) *union {
+func (u *union) addConstants(nameFirst bool) {
 	for _, constant := range u.constants {
 		if nameFirst && constant.Column.Name == fileNameColumn {
 			u.schema = slices.Insert(u.schema, 0, constant.Column)
@@ -53,8 +55,6 @@ func (u *union) open(nameFirst bool) *union {
 			u.schema = append(u.schema, constant.Column)
 		}
 	}
-	u.Stream = u.scan(u.schema)
-	return u
 }
 
 func (u *union) Rescan(columns []int) (rows.Stream, error) {
@@ -64,7 +64,8 @@ func (u *union) Rescan(columns []int) (rows.Stream, error) {
 func (u *union) scan(schema rows.Schema) rows.Stream {
 	return rows.Generate(u.ctx, schema, func(ctx context.Context, emit rows.Emit) error {
 		layout := schema.Arrow()
-		for i, part := range u.parts {
+		for i := u.from; i < u.to; i++ {
+			part := u.parts[i]
 			if len(part.Schema) == 0 {
 				continue
 			}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/files"
 	"github.com/etl-run/etl/internal/rows"
@@ -16,7 +14,7 @@ import (
 type source struct {
 	files.SourceKeys
 	files.EncodingKey
-	Columns   string `key:"columns" help:"Column types, as in: id bigint, paid_at timestamptz. Other columns are inferred; a listed one that the files lack is NULL."`
+	Columns   string `key:"columns" uniform:"true" help:"Column types, as in: id bigint, paid_at timestamptz. Other columns are inferred; a listed one that the files lack is NULL."`
 	Multiline bool   `key:"multiline" inert:"true" help:"Documents may always span lines."`
 	Mode      string `key:"mode" inert:"true" oneof:"PERMISSIVE,FAILFAST" help:"Malformed input is always an error."`
 }
@@ -39,41 +37,54 @@ func (s *source) listed() (rows.Schema, error) {
 	return schema, nil
 }
 
+// Open implements datasource.Source.
 func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.Read) (rows.Stream, error) {
+	return s.Read(ctx, env, s.reader(env, []*source{s}, read))
+}
+
+// OpenAll implements datasource.Uniter.
+func (s *source) OpenAll(ctx context.Context, env *datasource.Env, loop datasource.Loop, read datasource.Read) (datasource.Passes, error) {
+	return s.ReadAll(ctx, env, loop, s.reader(env, datasource.SourcesOf[*source](loop), read))
+}
+
+func (s *source) reader(env *datasource.Env, passes []*source, read datasource.Read) files.Reader {
 	inspect := func(ctx context.Context, list []files.File) ([]files.Part, error) {
-		schema, err := s.inspect(ctx, list, read.Declared)
+		listed, err := s.listed()
+		if err != nil {
+			return nil, err
+		}
+		texts := make([]Text, len(list))
+		for i, file := range list {
+			texts[i] = textOf(file, passes[file.Pass].Encoding)
+		}
+		schema, err := Infer(ctx, texts, read.Declared, listed)
 		if err != nil {
 			return nil, err
 		}
 		parts := make([]files.Part, len(list))
-		for i, file := range list {
+		for i, text := range texts {
 			parts[i] = files.Part{Schema: schema, Read: func(ctx context.Context, columns []int, emit rows.Emit) error {
-				return process(ctx, input{file, s.Encoding}, func(p *piece, deliver func(arrow.RecordBatch) error) error {
-					return decode(p, schema, columns, env.Zone, deliver)
-				}, emit)
+				return text.Decode(ctx, schema, columns, env.Zone, emit)
 			}}
 		}
 		return parts, nil
 	}
-	return s.Read(ctx, env, files.Reader{Extensions: []string{".json", ".jsonl", ".ndjson"}, NameFirst: true, Inspect: inspect})
+	return files.Reader{Extensions: []string{".json", ".jsonl", ".ndjson"}, NameFirst: true, Inspect: inspect}
 }
 
-// inspect reads all files, since any row may bring a new key.
-func (s *source) inspect(ctx context.Context, list []files.File, declared rows.Schema) (rows.Schema, error) {
-	listed, err := s.listed()
-	if err != nil {
-		return nil, err
-	}
+// Infer reads all texts, since any row may bring a new key, and returns their columns.
+// Listed types beat declared ones, which beat those that it finds. With no rows it returns either.
+func Infer(ctx context.Context, texts []Text, declared, listed rows.Schema) (rows.Schema, error) {
 	all := &shape{}
-	for _, file := range list {
-		if err := process(ctx, input{file, s.Encoding}, infer, all.absorb); err != nil {
+	for _, text := range texts {
+		if err := process(ctx, text, infer, all.absorb); err != nil {
 			return nil, err
 		}
 	}
 	switch {
 	case len(all.fields) > 0 || len(listed) > 0:
 	case all.seen != 0:
-		return nil, fmt.Errorf("the objects in %s have no keys to make columns of; name some with the key columns", list[0].Name)
+		return nil, fmt.Errorf("the objects in %s have no keys to make columns of; name some with the key columns", texts[0].Name)
 	default:
 		return declared, nil
 	}
@@ -81,7 +92,7 @@ func (s *source) inspect(ctx context.Context, list []files.File, declared rows.S
 	for i, column := range schema {
 		for _, types := range []rows.Schema{declared, listed} {
 			if at := types.Index(column.Name); at >= 0 {
-				schema[i].Type = types[at].Type
+				schema[i].Type, schema[i].Untyped = types[at].Type, false
 			}
 		}
 	}

@@ -10,20 +10,12 @@ import (
 	"runtime"
 	"sync"
 	"unicode/utf8"
-
-	"github.com/etl-run/etl/datasource/files"
 )
 
 // blockSize is about the text that one goroutine takes at a time.
 const blockSize = 1 << 20
 
 var blocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
-
-// input is a file of JSON text.
-type input struct {
-	files.File
-	encoding files.Encoding
-}
 
 // task is the work on one piece.
 type task[T any] struct {
@@ -33,8 +25,8 @@ type task[T any] struct {
 
 // process runs work on the pieces of a file, several at once, and passes what
 // they deliver to collect in the order of the file.
-func process[T any](ctx context.Context, in input, work func(p *piece, deliver func(T) error) error, collect func(T) error) error {
-	text, err := in.OpenText(in.encoding)
+func process[T any](ctx context.Context, in Text, work func(p *piece, deliver func(T) error) error, collect func(T) error) error {
+	text, err := in.Open()
 	if err != nil {
 		return err
 	}
@@ -126,19 +118,22 @@ type failing struct{ err error }
 
 func (f failing) Read([]byte) (int, error) { return 0, f.err }
 
-// locate turns the offset of a problem into a line and column. Counting them only now costs good files nothing.
-func (in input) locate(err error) error {
-	var problem *problem
-	if !errors.As(err, &problem) {
-		return err
+func (t Text) locate(err error) error {
+	if problem, ok := errors.AsType[*problem](err); ok {
+		return t.Locate(problem.offset, err)
 	}
-	text, openErr := in.OpenText(in.encoding)
+	return err
+}
+
+// lineAndColumn counts them only for an error, which costs good files nothing.
+func (t Text) lineAndColumn(offset int64, err error) error {
+	text, openErr := t.Open()
 	if openErr != nil {
-		return fmt.Errorf("%s: %w", in.Name, err)
+		return fmt.Errorf("%s: %w", t.Name, err)
 	}
 	defer text.Close()
 	line, column := 1, 1
-	for before := bufio.NewReaderSize(io.LimitReader(text, problem.offset), 64<<10); ; {
+	for before := bufio.NewReaderSize(io.LimitReader(text, offset), 64<<10); ; {
 		part, readErr := before.ReadSlice('\n')
 		switch {
 		case readErr == nil:
@@ -146,7 +141,7 @@ func (in input) locate(err error) error {
 		case errors.Is(readErr, bufio.ErrBufferFull):
 			column += utf8.RuneCount(part)
 		default:
-			return fmt.Errorf("%s: line %d, column %d: %w", in.Name, line, column+utf8.RuneCount(part), err)
+			return fmt.Errorf("%s: line %d, column %d: %w", t.Name, line, column+utf8.RuneCount(part), err)
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (t *target) firstKeys(_ context.Context, old files.File) ([]string, error) 
 		return nil, errors.New("the file is not JSON lines, so lines cannot be appended to it; overwrite it, or write another file")
 	}
 	if err := first.observeObject(p, 0); err != nil && !rows.Ended(err) {
-		return nil, input{old, t.Encoding}.locate(p.explain(err))
+		return nil, textOf(old, t.Encoding).locate(p.explain(err))
 	}
 	return first.names.list, nil
 }

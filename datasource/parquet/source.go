@@ -14,13 +14,18 @@ import (
 
 type source struct{ files.SourceKeys }
 
-func (s *source) Open(ctx context.Context, env *datasource.Env, _ datasource.Read) (rows.Stream, error) {
-	chosen, err := s.Choose(ctx, env, []string{extension, ".parq", ".pq"})
+func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.Read) (rows.Stream, error) {
+	return datasource.OpenAlone(ctx, env, s, read)
+}
+
+// OpenAll implements datasource.Uniter.
+func (s *source) OpenAll(ctx context.Context, env *datasource.Env, loop datasource.Loop, _ datasource.Read) (datasource.Passes, error) {
+	chosen, err := files.ChooseAll(ctx, env, loop, []string{extension, ".parq", ".pq"})
 	if err != nil {
 		return nil, err
 	}
 	if len(chosen) == 0 {
-		return rows.FromBatches(nil), nil
+		return files.NoResult, nil
 	}
 	engine, err := env.Engine()
 	if err != nil {
@@ -38,16 +43,21 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, _ datasource.Rea
 	if err != nil {
 		return nil, err
 	}
-	runs := cutRuns(layouts)
-	schema, err := unite(runs)
+	schema, err := unite(cutRuns(layouts, 0, len(layouts)))
 	if err != nil {
 		return nil, err
 	}
-	selects := make([]string, len(runs))
-	for i, run := range runs {
-		selects[i] = run.query(chosen, schema, constants)
-	}
-	return engine.Query(ctx, strings.Join(selects, "\nunion all\n"))
+	return func(first, end int) (rows.Stream, error) {
+		from, to := files.Span(chosen, first, end)
+		if from == to {
+			return engine.Query(ctx, cutRuns(layouts, 0, 1)[0].query(chosen, schema, constants)+" limit 0")
+		}
+		var selects []string
+		for _, run := range cutRuns(layouts, from, to) {
+			selects = append(selects, run.query(chosen, schema, constants))
+		}
+		return engine.Query(ctx, strings.Join(selects, "\nunion all\n"))
+	}, nil
 }
 
 // run is files of one layout that one scan reads, by their positions.
@@ -59,9 +69,10 @@ type run struct {
 // maxRuns bounds the size of the query. Past it, files leave their order to join others of their layout.
 const maxRuns = 200
 
-func cutRuns(layouts []*layout) (runs []*run) {
+func cutRuns(layouts []*layout, from, to int) (runs []*run) {
 	latest := map[*layout]*run{}
-	for i, l := range layouts {
+	for i := from; i < to; i++ {
+		l := layouts[i]
 		if latest[l] == nil || layouts[i-1] != l && len(runs) < maxRuns {
 			latest[l] = &run{layout: l}
 			runs = append(runs, latest[l])

@@ -51,7 +51,7 @@ func (c *Client) newCall(request Request) (*call, error) {
 	}
 	k.logIn()
 	if len(request.Body) > 0 {
-		k.header.Set("Content-Type", "application/json")
+		k.header.Set("Content-Type", cmp.Or(request.BodyType, "application/json"))
 	}
 	for name, value := range c.conn.Headers {
 		k.header.Set(name, strings.TrimSpace(value.Reveal()))

@@ -37,8 +37,9 @@ type Request struct {
 	Link *url.URL
 	// Header beats the connection's headers.
 	Header http.Header
-	// Body is sent as JSON, unless a header gives another Content-Type.
-	Body []byte
+	// Body is sent as BodyType, by default JSON, unless a header gives a Content-Type.
+	Body     []byte
+	BodyType string
 	// Repeatable says that a POST or PATCH may safely arrive twice.
 	Repeatable bool
 	// Timeout is how long the server may be silent, before or during its answer.

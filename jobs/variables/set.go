@@ -55,7 +55,7 @@ var dateOrNumber = regexp.MustCompile(`^[-+0-9.,:/ TZeE]+$`)
 func (s *Set) Define(name, value string, origin Origin) {
 	s.defined[name] = variable{value: value, origin: origin}
 	if origin != Supplied && len(value) >= shortestToken && !dateOrNumber.MatchString(value) {
-		s.tokens[value] = name
+		s.tokens[value], s.tokens[percentEncode(value)] = name, name
 		// A server may echo the statement, with the value as it was escaped.
 		s.tokens[strings.ReplaceAll(value, "'", "''")] = name
 		s.tokens[strings.NewReplacer("'", "''", `\`, `\\`).Replace(value)] = name

@@ -1,0 +1,35 @@
+package files
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/etl-run/etl/internal/rows"
+)
+
+// Save makes content the file at path, as a target would: whole, or not at all. It returns the size.
+func Save(ctx context.Context, path string, content io.Reader, log *slog.Logger) (int64, error) {
+	s, err := newStage(ctx, filePlace(path), log)
+	if err != nil {
+		return 0, err
+	}
+	defer s.close()
+	size, err := s.write(ctx, filepath.Base(path), Output{}, nil, func(_ context.Context, out Output, _ rows.Stream) (int64, error) {
+		file, err := os.Create(out.Path)
+		if err != nil {
+			return 0, err
+		}
+		defer file.Close() // The stage syncs it, which reports what this would.
+		return io.Copy(file, content)
+	})
+	if err == nil {
+		err = s.takeTurn(ctx)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return size, s.publish(ctx, nil, nil)
+}

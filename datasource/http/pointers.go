@@ -1,0 +1,114 @@
+package http
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/etl-run/etl/datasource/http/jsonpath"
+	"github.com/etl-run/etl/internal/rows"
+)
+
+// param names what selects a page.
+func (k *PagingKeys) param() string { return cmp.Or(k.Param, k.Paging) }
+
+// parameter returns what the request has for param.
+func (p *pager) parameter() string {
+	if p.In == "body" {
+		path, _ := jsonpath.Parse(p.param()) // A name that is no path is not found.
+		return plain(page{document: p.request.Body}.at(path))
+	}
+	_, query, _ := strings.Cut(p.request.URL, "?")
+	values, _ := url.ParseQuery(query) // It keeps the pairs that it can read.
+	return values.Get(p.param())
+}
+
+// setParameter leaves the rest of the request as it is written.
+func (p *pager) setParameter(value jsontext.Value) {
+	if p.In == "body" {
+		p.request.Body = withMember(p.request.Body, strings.Split(p.param(), "."), value)
+		return
+	}
+	address, _, _ := strings.Cut(p.request.URL, "#")
+	path, query, _ := strings.Cut(address, "?")
+	pairs := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
+		values, _ := url.ParseQuery(pair)
+		return pair == "" || values.Has(p.param())
+	})
+	p.request.URL = path + "?" + strings.Join(append(pairs, url.Values{p.param(): {plain(value)}}.Encode()), "&")
+}
+
+// withMember returns object with value at the nested name.
+func withMember(object jsontext.Value, name []string, value jsontext.Value) []byte {
+	if len(name) == 0 {
+		return value
+	}
+	names, values := jsonpath.Children(object)
+	i := slices.Index(names, name[0])
+	if i < 0 {
+		i, names, values = len(names), append(names, name[0]), append(values[:len(names)], nil)
+	}
+	values[i] = withMember(values[i], name[1:], value)
+	out := []byte{'{'}
+	for i, name := range names {
+		out = append(append(append(rows.AppendJSONString(out, []byte(name)), ':'), values[i]...), ',')
+	}
+	return append(out[:len(out)-1], '}')
+}
+
+var (
+	// One link of RFC 8288, and one of its parameters.
+	linkForm  = regexp.MustCompile(`<([^>]*)>((?:"(?:[^"\\]|\\.)*"|[^",<])*)`)
+	linkParam = regexp.MustCompile(`;\s*([\w*-]+)\s*=\s*("(?:[^"\\]|\\.)*"|[^;\s]*)`)
+)
+
+// nextLink returns the target of the Link header's rel="next", or "".
+func nextLink(header http.Header) string {
+	for _, link := range linkForm.FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
+		for _, param := range linkParam.FindAllStringSubmatch(strings.ToLower(link[2]), -1) {
+			if param[1] == "rel" && slices.Contains(strings.Fields(strings.Trim(param[2], `"'`)), "next") {
+				return link[1]
+			}
+		}
+	}
+	return ""
+}
+
+var showsMore = regexp.MustCompile(`(?i)^((@odata\.)?next([_-]?(page|cursor|url|link|token|offset|records))*|has[_-]?(more|next([_-]?page)?))$`)
+
+// refuseMore fails if an answer with a list shows that it has further pages, which would be lost.
+func (p page) refuseMore(advice string) error {
+	if _, members := jsonpath.Children(p.document); !p.isList && !slices.ContainsFunc(members, isArray) {
+		return nil
+	}
+	sign := signOfMore(p.document, "$", 4)
+	if nextLink(p.Header) != "" {
+		sign = "its Link header"
+	}
+	if sign == "" {
+		return nil
+	}
+	return fmt.Errorf("the answer has further pages, as %s shows; %s", sign, advice)
+}
+
+func signOfMore(object jsontext.Value, at string, depth int) string {
+	if object.Kind() != '{' || depth == 0 {
+		return ""
+	}
+	names, values := jsonpath.Children(object)
+	for i, name := range names {
+		if showsMore.MatchString(name) && !slices.Contains([]string{"null", "false", "", "0", "-1", "{}", "[]"}, plain(values[i])) {
+			return at + "." + name
+		}
+		if sign := signOfMore(values[i], at+"."+name, depth-1); sign != "" {
+			return sign
+		}
+	}
+	return ""
+}
