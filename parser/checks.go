@@ -80,9 +80,6 @@ type checkConfig struct {
 
 var checkKeys = keys.Of(&checkConfig{})
 
-// CheckKeys lists the keys of a check block, for the reference page.
-func CheckKeys() []keys.Key { return slices.Clone(checkKeys) }
-
 // checkVocabulary leaves out name, with which ordinary comments start.
 func checkVocabulary() []string {
 	return slices.DeleteFunc(keyNames(checkKeys), func(name string) bool { return name == "name" })

@@ -11,11 +11,9 @@ import (
 )
 
 // A block ends at any of these. It has to be large enough to be worth a query.
-const (
-	blockRows    = 64 << 10
-	blockBytes   = 8 << 20
-	blockBatches = 1 << 10
-)
+const blockRows, blockBytes = 64 << 10, 8 << 20
+
+var blockBatches = 1 << 10 // Tests make it smaller.
 
 // piece is a batch and the number, from 0, of its first row among the step's.
 type piece struct {

@@ -196,7 +196,7 @@ func (g *Gate) conclude() error {
 	switch {
 	case findings != nil:
 		return &Failure{findings}
-	case g.plan.RejectFile == "":
+	case g.plan.RejectFile == "" || len(g.Schema()) == 0: // With no result, the target stays as it is too.
 		return nil
 	case g.rejects.isEmpty():
 		return g.keep(nil)

@@ -103,9 +103,7 @@ func (s *keySet) add(b *keyBatch) error {
 				return spoolError(err)
 			}
 		default:
-			binary.LittleEndian.PutUint64(free, k.hash>>32<<32|uint64(len(s.arena)+1))
-			s.arena = append(s.arena, key...)
-			s.count++
+			s.put(free, key, k.hash)
 		}
 	}
 	b.bytes, b.keys = b.bytes[:0], b.keys[:0]
@@ -124,6 +122,12 @@ func (s *keySet) probe(key []byte, hash uint64) []byte {
 			return nil
 		}
 	}
+}
+
+func (s *keySet) put(free, key []byte, hash uint64) {
+	binary.LittleEndian.PutUint64(free, hash>>32<<32|uint64(len(s.arena)+1))
+	s.arena = append(s.arena, key...)
+	s.count++
 }
 
 // A spilled key follows its row's number and its length.
