@@ -2,10 +2,7 @@ package csv
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/etl-run/etl/datasource/cells"
@@ -15,71 +12,26 @@ import (
 // tables are the files of one source.
 type tables []*table
 
-// sharedColumn is a column name and the files that have it.
-type sharedColumn struct {
-	name   string
-	places []place
-}
-
-type place struct{ file, field int }
-
-// columns matches the files' columns by name, in any letter case, and gives
-// each the spelling that it has first.
-func (set tables) columns() []sharedColumn {
-	var columns []sharedColumn
-	index := map[string]int{}
-	for file, t := range set {
-		for field, column := range t.schema {
-			key := strings.ToLower(column.Name)
-			i, known := index[key]
-			if !known {
-				i, index[key] = len(columns), len(columns)
-				columns = append(columns, sharedColumn{name: column.Name})
-			}
-			t.schema[field].Name = columns[i].name
-			columns[i].places = append(columns[i].places, place{file, field})
-		}
-	}
-	return columns
-}
-
-// haveColumns fails if the key columns names one that no file has.
-func (set tables) haveColumns(named rows.Schema) error {
-	first := slices.IndexFunc(set, func(t *table) bool { return len(t.schema) > 0 })
-	for _, column := range named {
-		if first >= 0 && !slices.ContainsFunc(set, func(t *table) bool { return t.schema.Index(column.Name) >= 0 }) {
-			return fmt.Errorf("%s: the key columns names %q, but the header has only %s", set[first].file.Name, column.Name, strings.Join(set[first].schema.Names(), ", "))
-		}
-	}
-	return nil
-}
-
-func (set tables) setType(column sharedColumn, t rows.Type) {
-	for _, p := range column.places {
-		set[p.file].schema[p.field].Type = t
-	}
-}
-
-func (c sharedColumn) evidence(surveys []*cells.Survey) []*cells.Evidence {
-	evidence := make([]*cells.Evidence, len(c.places))
-	for i, p := range c.places {
-		evidence[i] = surveys[p.file].Column(p.field)
+func evidenceOf(column cells.Shared, surveys []*cells.Survey) []*cells.Evidence {
+	evidence := make([]*cells.Evidence, len(column.Places))
+	for i, p := range column.Places {
+		evidence[i] = surveys[p.File].Column(p.Field)
 	}
 	return evidence
 }
 
-func (set tables) infer(column sharedColumn, surveys []*cells.Survey, log *slog.Logger) error {
-	evidence := column.evidence(surveys)
+func (set tables) infer(column cells.Shared, surveys []*cells.Survey, log *slog.Logger) error {
+	evidence := evidenceOf(column, surveys)
 	inferred, failed, err := cells.Unite(evidence)
 	if err != nil {
-		p := column.places[failed]
-		return set[p.file].valueError(0, p.field, err)
+		p := column.Places[failed]
+		return set[p.File].valueError(0, p.Field, err)
 	}
-	set.setType(column, inferred)
+	column.Infer(inferred, evidence)
 	for i, e := range evidence {
 		if text, line, found := e.Stray(); found {
 			log.Warn("a column is read as text because of values such as this one; set nullValue if it means NULL, or else convert the column in SQL",
-				"file", set[column.places[i].file].file.Name, "line", line, "column", column.name, "value", text)
+				"file", set[column.Places[i].File].file.Name, "line", line, "column", column.Name, "value", text)
 			break
 		}
 	}

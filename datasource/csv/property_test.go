@@ -36,7 +36,7 @@ func TestRoundTrip(t *testing.T) {
 		if _, err := f.Write(t.Context(), datasource.Overwrite, conformance.Stream(t, schema, f.Env.Zone, want...), keys...); err != nil {
 			r.Fatal(err)
 		}
-		read, got, err := f.ReadAll(t.Context(), datasource.Read{Declared: schema}, append(keys, "totalRow=keep")...)
+		read, got, err := f.ReadAll(t.Context(), datasource.Read{Declared: schema}, append(keys, "totalRow=keep", "emptyRows=keep")...)
 		if err != nil || !read.Equal(schema) || !reflect.DeepEqual(got, want) {
 			r.Fatalf("got %q %q, %v", read.Names(), got, err)
 		}

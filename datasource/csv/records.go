@@ -16,7 +16,8 @@ type records struct {
 	tokenizer
 	table *table
 	lines []int64 // where each starts
-	empty emptyRows
+	// skipped counts the rows of bare separators that were judged to be empty.
+	skipped int64
 }
 
 // next replaces the run with up to a batch of rows. Those before an error are kept.

@@ -26,21 +26,22 @@ const (
 type worker func(*records) (deliver func() error, err error)
 
 // scan passes the table's rows to workers, in chunks that are handled side by side.
+// It returns the number of rows that were judged to be empty.
 //
 // Whether a line break is inside quotes is certain only to someone who has read
 // all that precedes it. So chunks are cut where that is unlikely, and when one
 // turns out to end inside a record, the next is done again from that record.
-func (t *table) scan(ctx context.Context, newWorker func() worker) (empty emptyRows, err error) {
+func (t *table) scan(ctx context.Context, newWorker func() worker) (skipped int64, err error) {
 	if t.fields == 0 {
-		return empty, nil
+		return 0, nil
 	}
 	content, err := t.file.OpenText(t.encoding)
 	if err != nil {
-		return empty, err
+		return 0, err
 	}
 	defer content.Close()
 	if _, err := io.CopyN(io.Discard, content, t.offset); err != nil {
-		return empty, fmt.Errorf("%s: %w", t.file.Name, err)
+		return 0, fmt.Errorf("%s: %w", t.file.Name, err)
 	}
 	in := cutter{table: t, in: content, line: t.line, size: int(min(t.file.Size+1, int64(t.chunkBytes)))}
 	var running []*chunk
@@ -52,13 +53,13 @@ func (t *table) scan(ctx context.Context, newWorker func() worker) (empty emptyR
 	var out collector
 	for ahead := min(runtime.GOMAXPROCS(0)+1, maxChunks); !in.ended || len(running) > 0; {
 		if err := context.Cause(ctx); err != nil {
-			return empty, err
+			return 0, err
 		}
 		var c *chunk
 		if len(running) == ahead || in.ended {
 			c, running = running[0], running[1:]
 			if err := out.collect(c); err != nil {
-				return empty, t.locate(err)
+				return 0, t.locate(err)
 			}
 		} else {
 			c = &chunk{records: records{table: t, tokenizer: tokenizer{dialect: t.dialect}}, work: newWorker()}
@@ -74,9 +75,9 @@ func (t *table) scan(ctx context.Context, newWorker func() worker) (empty emptyR
 		}
 	}
 	if t.totalRow == failTotal && out.last.IsTotal() {
-		return empty, fmt.Errorf("%s, line %d: the last row looks like a total of the others; set totalRow=skip to leave it out, or totalRow=keep to read it as data", t.file.Name, out.last.Line)
+		return 0, fmt.Errorf("%s, line %d: the last row looks like a total of the others; set totalRow=skip to leave it out, or totalRow=keep to read it as data", t.file.Name, out.last.Line)
 	}
-	return out.empty, nil
+	return out.skipped, nil
 }
 
 // chunk is a part of a file and the result of working on it.
@@ -96,7 +97,7 @@ func (c *chunk) process() {
 			c.err = fmt.Errorf("internal error while reading: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	c.deliveries, c.last, c.empty, c.err = nil, cells.Row{}, emptyRows{}, nil
+	c.deliveries, c.last, c.skipped, c.err = nil, cells.Row{}, 0, nil
 	for c.pos < len(c.data) && c.err == nil {
 		if c.err = c.next(); len(c.lines) == 0 {
 			continue
@@ -120,7 +121,7 @@ func (c *chunk) process() {
 type collector struct {
 	unfinished []byte // the record that the chunk before ended in
 	line       int64  // of that record
-	empty      emptyRows
+	skipped    int64
 	last       cells.Row
 }
 
@@ -135,8 +136,7 @@ func (out *collector) collect(c *chunk) error {
 			return err
 		}
 	}
-	out.empty.kept += c.empty.kept
-	out.empty.skipped += c.empty.skipped
+	out.skipped += c.skipped
 	if c.last.Cells != nil {
 		out.last = c.last
 	}

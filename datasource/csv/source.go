@@ -25,29 +25,22 @@ const (
 type source struct {
 	files.SourceKeys
 	files.EncodingKey
-	Header      bool      `key:"header" default:"true" help:"The first row, below any title, names the columns. Otherwise they are those of the key columns or of the target table, or _c0, _c1 and so on."`
-	InferSchema bool      `key:"inferSchema" default:"true" help:"Find the type of each undeclared column from all its values. Otherwise it is text."`
-	Columns     schemaKey `key:"columns" help:"Column types, as in: id bigint, price decimal(12,2). Without a header it lists every column, in order."`
-	Sep         string    `key:"sep" alias:"delimiter,separator" help:"What separates fields: one or more characters, with \\t for a tab. By default a comma, semicolon, tab or bar, whichever the file uses."`
-	Quote       string    `key:"quote" default:"\"" help:"The character around a value that holds separators or line breaks, or none."`
-	Escape      string    `key:"escape" help:"The character before a quote inside quotes, such as a backslash. A doubled quote is always read."`
-	NullValue   string    `key:"nullValue" help:"Text that means NULL when it has no quotes, as an empty field does."`
-	SkipRows    int       `key:"skipRows" help:"The number of lines above the table. By default a title above the header is recognised and skipped."`
-	EmptyRows   string    `key:"emptyRows" default:"auto" oneof:"auto,keep,skip" help:"Whether a row of bare separators is kept as a row of NULLs or skipped. auto keeps a database's, skips a spreadsheet's, and fails where the file could be either."`
-	TotalRow    string    `key:"totalRow" default:"fail" oneof:"fail,skip,keep" help:"What to do about a last row of numbers that starts with a word such as Total. skip leaves out every such row."`
-	TrimLeft    bool      `key:"ignoreLeadingWhiteSpace" default:"false" help:"Drop spaces and tabs before each value, outside its quotes."`
-	TrimRight   bool      `key:"ignoreTrailingWhiteSpace" default:"false" help:"Drop spaces and tabs after each value, outside its quotes."`
-	MultiLine   bool      `key:"multiLine" inert:"true" help:"Line breaks inside quotes are always read."`
+	Header      bool          `key:"header" uniform:"true" default:"true" help:"The first row, below any title, names the columns. Otherwise they are those of the key columns or of the target table, or _c0, _c1 and so on."`
+	InferSchema bool          `key:"inferSchema" uniform:"true" default:"true" help:"Find the type of each undeclared column from all its values. Otherwise it is text."`
+	Columns     cells.Columns `key:"columns" uniform:"true" help:"Column types, as in: id bigint, price decimal(12,2). Without a header it lists every column, in order."`
+	Sep         string        `key:"sep" alias:"delimiter,separator" help:"What separates fields: one or more characters, with \\t for a tab. By default a comma, semicolon, tab or bar, whichever the file uses."`
+	Quote       string        `key:"quote" default:"\"" help:"The character around a value that holds separators or line breaks, or none."`
+	Escape      string        `key:"escape" help:"The character before a quote inside quotes, such as a backslash. A doubled quote is always read."`
+	NullValue   string        `key:"nullValue" help:"Text that means NULL when it has no quotes, as an empty field does."`
+	SkipRows    int           `key:"skipRows" help:"The number of lines above the table. By default a title above the header is recognised and skipped."`
+	EmptyRows   string        `key:"emptyRows" default:"auto" oneof:"auto,keep,skip" help:"Whether a row of bare separators is kept as a row of NULLs or skipped. auto skips it where the file shows signs of a spreadsheet, and fails otherwise."`
+	TotalRow    string        `key:"totalRow" default:"fail" oneof:"fail,skip,keep" help:"What to do about a last row of numbers that starts with a word such as Total. skip leaves out every such row."`
+	TrimLeft    bool          `key:"ignoreLeadingWhiteSpace" default:"false" help:"Drop spaces and tabs before each value, outside its quotes."`
+	TrimRight   bool          `key:"ignoreTrailingWhiteSpace" default:"false" help:"Drop spaces and tabs after each value, outside its quotes."`
+	MultiLine   bool          `key:"multiLine" inert:"true" help:"Line breaks inside quotes are always read."`
 	cells.Keys
 
 	chunkBytes int
-}
-
-type schemaKey struct{ rows.Schema }
-
-func (k *schemaKey) UnmarshalText(text []byte) (err error) {
-	k.Schema, err = rows.ParseSchema(string(text))
-	return err
 }
 
 func (s *source) dialect() (dialect, error) {
@@ -69,15 +62,24 @@ func (s *source) Validate(mode datasource.WriteMode) error {
 
 // Open implements datasource.Source.
 func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.Read) (rows.Stream, error) {
-	return s.Read(ctx, env, files.Reader{
-		Extensions: []string{".csv", ".tsv", ".tab", ".txt"},
-		Inspect: func(ctx context.Context, chosen []files.File) ([]files.Part, error) {
-			return s.parts(ctx, env, chosen, read.Declared)
-		},
-	})
+	return s.Read(ctx, env, s.reader(env, []*source{s}, read))
 }
 
-func (s *source) parts(ctx context.Context, env *datasource.Env, chosen []files.File, declared rows.Schema) ([]files.Part, error) {
+// OpenAll implements datasource.Uniter.
+func (s *source) OpenAll(ctx context.Context, env *datasource.Env, loop datasource.Loop, read datasource.Read) (datasource.Passes, error) {
+	return s.ReadAll(ctx, env, loop, s.reader(env, datasource.SourcesOf[*source](loop), read))
+}
+
+func (s *source) reader(env *datasource.Env, passes []*source, read datasource.Read) files.Reader {
+	return files.Reader{
+		Extensions: []string{".csv", ".tsv", ".tab", ".txt"},
+		Inspect: func(ctx context.Context, chosen []files.File) ([]files.Part, error) {
+			return s.parts(ctx, env, passes, chosen, read.Declared)
+		},
+	}
+}
+
+func (s *source) parts(ctx context.Context, env *datasource.Env, passes []*source, chosen []files.File, declared rows.Schema) ([]files.Part, error) {
 	positional := declared
 	if len(s.Columns.Schema) > 0 {
 		positional = s.Columns.Schema
@@ -87,7 +89,7 @@ func (s *source) parts(ctx context.Context, env *datasource.Env, chosen []files.
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
-		t, err := s.inspect(file, env.Zone, positional)
+		t, err := passes[file.Pass].inspect(file, env.Zone, positional)
 		if err != nil {
 			return nil, err
 		}
@@ -113,30 +115,27 @@ func (s *source) parts(ctx context.Context, env *datasource.Env, chosen []files.
 // decideTypes gives every column its type, and returns the way to a file's
 // evidence. That of declared columns is gathered only if a value needs it.
 func (s *source) decideTypes(ctx context.Context, log *slog.Logger, set tables, declared rows.Schema) (func(file int) (*cells.Survey, error), error) {
-	if err := set.haveColumns(s.Columns.Schema); err != nil {
-		return nil, err
+	schemas := make([]rows.Schema, len(set))
+	for i, t := range set {
+		schemas[i] = t.schema
 	}
-	var inferred []sharedColumn
-	shared := set.columns()
-	for _, column := range shared {
-		if i := s.Columns.Index(column.name); i >= 0 {
-			set.setType(column, s.Columns.Schema[i].Type)
-		} else if i := declared.Index(column.name); i >= 0 {
-			set.setType(column, declared[i].Type)
-		} else if s.InferSchema {
-			inferred = append(inferred, column)
-		}
+	shared, err := s.Columns.Match(schemas, declared)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", set[0].file.Name, err)
 	}
 	gather := sync.OnceValues(func() ([]*cells.Survey, error) {
 		surveys, err := set.survey(ctx)
 		for _, column := range shared {
 			if err == nil {
-				_, _, _ = cells.Unite(column.evidence(surveys)) // A declared column's parser reports any doubt.
+				_, _, _ = cells.Unite(evidenceOf(column, surveys)) // A declared column's parser reports any doubt.
 			}
 		}
 		return surveys, err
 	})
-	for _, column := range inferred {
+	for _, column := range shared {
+		if column.Stated || !s.InferSchema {
+			continue
+		}
 		surveys, err := gather()
 		if err != nil {
 			return nil, err
@@ -157,9 +156,11 @@ func (s *source) decideTypes(ctx context.Context, log *slog.Logger, set tables, 
 func (t *table) part(log *slog.Logger, survey func() (*cells.Survey, error)) files.Part {
 	var logged sync.Once
 	return files.Part{Schema: slices.Clone(t.schema), Read: func(ctx context.Context, columns []int, emit rows.Emit) error {
-		empty, err := t.scan(ctx, func() worker { return t.newConverter(columns, emit, survey) })
-		if empty != (emptyRows{}) {
-			logged.Do(func() { empty.report(log, t.file.Name) })
+		skipped, err := t.scan(ctx, func() worker { return t.newConverter(columns, emit, survey) })
+		if skipped > 0 {
+			logged.Do(func() {
+				log.Info("skipped a spreadsheet's empty rows; emptyRows=keep reads them as NULLs", "file", t.file.Name, "rows", skipped)
+			})
 		}
 		return err
 	}}

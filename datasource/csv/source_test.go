@@ -24,8 +24,9 @@ func TestMain(m *testing.M) {
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
-		Connector: Connector,
-		Keys:      func(name string) []string { return []string{"filePath=" + name + ".csv"} },
+		Connector:  Connector,
+		Keys:       func(name string) []string { return []string{"filePath=" + name + ".csv"} },
+		SourceKeys: []string{"emptyRows=keep"},
 	})
 }
 
@@ -110,11 +111,11 @@ func TestRead(t *testing.T) {
 		{name: "long separator", content: "a||b\nx|y||\"||\"\n", keys: "sep=||", want: "a, b: x|y|||"},
 		{name: "null value", content: "a,b\nNA,\"NA\"\n1,\n", keys: "nullValue=NA", want: "a bigint, b: ∅|NA / 1|∅"},
 		{name: "NULL rows of one column", content: "a\n\nx\n\"\"\n\n", want: "a: ∅ / x /  / ∅"},
-		{name: "a database's NULL rows", content: "a,b\n,\n\n1,2\n,\n", want: "a bigint, b bigint: ∅|∅ / 1|2 / ∅|∅"},
+		{name: "a database's NULL rows", content: "a,b\n,\n\n1,2\n,\n", keys: "emptyRows=keep", want: "a bigint, b bigint: ∅|∅ / 1|2 / ∅|∅"},
 		{name: "empty rows after a mark", content: "\ufeffa,b\r\n,\r\n1,2\r\n,", want: "a bigint, b bigint: 1|2"},
 		{name: "empty rows with semicolons", content: "a;b\r\n1;2\r\n;\r\n", want: "a bigint, b bigint: 1|2"},
 		{name: "empty rows below a title", content: "Sales,\r\n,\r\na,b\r\n1,2\r\n,\r\n", want: "a bigint, b bigint: 1|2"},
-		{name: "NULL row appended to a sheet", content: "a;b\r\n;\r\n1;2\r\n;\n", want: "a bigint, b bigint: 1|2 / ∅|∅"},
+		{name: "empty rows below a title with LF", content: "Sales,\n,\na,b\n1,2\n,\n", want: "a bigint, b bigint: 1|2"},
 		{name: "kept empty rows", content: "a,b\r\n,\r\n1,2\r\n", keys: "emptyRows=keep", want: "a bigint, b bigint: ∅|∅ / 1|2"},
 		{name: "skipped empty rows", content: "a,b\n,\n1,2\n", keys: "emptyRows=skip", want: "a bigint, b bigint: 1|2"},
 		{name: "rows end in a separator", content: "a|b\nx|y|\nz|w|\n", want: "a, b: x|y / z|w"},
@@ -151,6 +152,7 @@ func TestRefuse(t *testing.T) {
 		{name: "ambiguous dates", content: "id,day\n1,03/04/2025\n", want: `a.csv, line 2, column "day": "03/04/2025" is ambiguous, and no date in the column shows whether the day or the month comes first: set dateFormat=`},
 		{name: "ambiguous dates for a table", content: "day\n2025-01-01\n03/04/2025\n", declared: "day date", want: `a.csv, line 3, column "day": "03/04/2025" is ambiguous`},
 		{name: "ambiguous numbers for a table", content: "a;b\nx;1.234\n", declared: "a text, b double", want: `line 2, column "b": "1.234" is ambiguous: set decimalSeparator`},
+		{name: "date serial", content: "day\n45352\n", declared: "day date", want: `line 2, column "day": "45352" looks like a spreadsheet's serial number`},
 		{name: "first misfit", content: "a,b\n1,2\n3,2.6\nx,4\n5\n", declared: "a int, b int", want: `a.csv, line 3, column "b": "2.6" is not a whole number`},
 		{name: "unclosed quote", content: "a,b\n1,2\n3,\"x\n4,5\n", want: `a.csv, line 3, column "b": the quote that opens here is never closed`},
 		{name: "unclosed quote in the header", content: "a,\"b\n1,2\n", want: "a.csv, line 1, column 2: the quote that opens here is never closed"},
@@ -160,9 +162,10 @@ func TestRefuse(t *testing.T) {
 		{name: "two separators", content: "1,5;2,5\n", keys: "header=false", want: "set sep=, or sep=;"},
 		{name: "title over text", content: "Report\na;b\nc;d\ne;f\n", want: "line 2: every row from here on holds \";\", but the first does not: set skipRows=1"},
 		{name: "empty or NULL with CRLF", content: "a,b\r\n1,2\r\n,\r\n", want: "a.csv, line 3: the row has nothing but separators; set emptyRows=skip"},
-		{name: "empty or NULL below a title", content: "Sales,\n,\na,b\n1,2\n,\n", want: "a.csv, line 5: the row has nothing but separators"},
+		{name: "empty or NULL with LF", content: "a,b\n1,2\n,\n3,4\n", want: "a.csv, line 3: the row has nothing but separators; set emptyRows=skip"},
+		{name: "NULL row appended to a sheet", content: "a;b\r\n;\r\n1;2\r\n;\n", want: "a.csv, line 4: the row has nothing but separators"},
 		{name: "two headers", content: "Who,,Values\nid,name,n\n1,x,2\n", want: "a.csv, line 1: this row leaves columns without a name"},
-		{name: "total", content: "a,b\nx,1\ny,2\nTotal,3\n,\n", want: "a.csv, line 4: the last row looks like a total"},
+		{name: "total", content: "a,b\nx,1\ny,2\nTotal,3\n,\n", keys: "emptyRows=keep", want: "a.csv, line 4: the last row looks like a total"},
 		{name: "total for a table", content: "a,b\n1,1\nTotal,1\n", declared: "a int, b int", want: "set totalRow=skip"},
 		{name: "unknown column", content: "a,b\n", keys: "columns=c int", want: `the key columns names "c", but the header has only a, b`},
 		{name: "too few columns", content: "1,2\n", keys: "header=false&columns=c int", want: "line 1: the row has 2 fields, but the key columns names 1"},
@@ -238,9 +241,9 @@ func TestLogsWhatIsSkipped(t *testing.T) {
 	f := newFolder(t)
 	var log bytes.Buffer
 	f.Env.Log = slog.New(slog.NewTextHandler(&log, nil))
-	f.put("a.csv", "Sales\n\na,b\n€1,n/a\n,\n€2,3\n")
+	f.put("a.csv", "Sales,\n\na,b,c\n€1,n/a,5 kg\n,,\n€2,3,6 kg\n")
 	f.show("")
-	for _, want := range []string{"line=1 text=Sales", "rows=1", "line=4 column=b value=n/a", "column=a value=€1"} {
+	for _, want := range []string{"line=1 text=Sales", "rows=1", "line=4 column=b value=n/a", "column=a value=€1", `column=c value="5 kg"`} {
 		if !strings.Contains(log.String(), want) {
 			t.Errorf("no %q in %s", want, &log)
 		}

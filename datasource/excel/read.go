@@ -2,6 +2,7 @@ package excel
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ type columnReader struct {
 	field        int
 	typed, local rows.Parser
 	exact        bool // an integer or a decimal
+	dated        bool
 }
 
 func (c *columnReader) add(b *rows.Builder, value cell) error {
@@ -30,6 +32,9 @@ func (c *columnReader) add(b *rows.Builder, value cell) error {
 		return c.local(b, value.text)
 	}
 	err := c.typed(b, value.text)
+	if err != nil && c.dated {
+		return cmp.Or(cells.RefuseSerial(value.text), err)
+	}
 	if err != nil && value.kind == double && c.exact {
 		// 1.1*3 is stored as 3.3000000000000003. To Excel and its user that is 3.3.
 		v, _ := strconv.ParseFloat(string(value.text), 64)
@@ -52,6 +57,7 @@ func (t *table) read(ctx context.Context, local *cells.Style, zone *time.Locatio
 		to := t.schema[field].Type
 		readers[i] = columnReader{
 			field: field, typed: rows.NewParser(to, zone), exact: to.Kind.IsInteger() || to.Kind == rows.Decimal,
+			dated: to.Kind == rows.Date || to.Kind == rows.Timestamp || to.Kind == rows.TimestampNS || to.Kind == rows.TimestampTZ,
 			local: local.Parser(to, field, func() (*cells.Survey, error) { return t.texts, nil }),
 		}
 	}

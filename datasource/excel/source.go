@@ -23,25 +23,18 @@ const (
 
 type source struct {
 	files.SourceKeys
-	Sheet       string       `key:"sheet" alias:"sheetName" help:"The sheet's name, or its position from 0. By default the first sheet that is not hidden."`
-	Address     address      `key:"dataAddress" help:"Where the table is: its first cell or its range, after an optional sheet, as in B2, 'My sheet'!B2:F9 or 0!A1. By default it is found below any title."`
-	Header      bool         `key:"header" default:"true" help:"The table's first row names the columns. Otherwise they are those of the key columns or of the target table, or _c0, _c1 and so on."`
-	InferSchema bool         `key:"inferSchema" default:"true" help:"Find the type of each undeclared column from all its cells. Otherwise it is text."`
-	Columns     schemaKey    `key:"columns" help:"Column types, as in: id bigint, price decimal(12,2). Without a header it lists every column, in order."`
-	EmptyAsNull bool         `key:"treatEmptyValuesAsNulls" default:"false" help:"Read a cell that holds the empty string as NULL, as a blank cell is."`
-	NullValue   []string     `key:"nullValue" help:"Texts and error values that mean NULL, as in: n/a, #N/A."`
-	TotalRow    string       `key:"totalRow" default:"fail" oneof:"fail,skip,keep" help:"What to do about a last row of numbers that starts with a word such as Total. skip leaves out every such row."`
-	MergedCells string       `key:"mergedCells" default:"fail" oneof:"fail,repeat,once" help:"What to do about merged cells among the data: repeat gives each the value, once leaves all but the first NULL."`
-	Password    secret.Value `key:"workbookPassword" help:"The password of an encrypted workbook."`
-	ExcerptSize int          `key:"excerptSize" inert:"true" help:"Types are inferred from every row."`
+	Sheet       string        `key:"sheet" alias:"sheetName" help:"The sheet's name, or its position from 0. By default the first sheet that is not hidden."`
+	Address     address       `key:"dataAddress" help:"Where the table is: its first cell or its range, after an optional sheet, as in B2, 'My sheet'!B2:F9 or 0!A1. By default it is found below any title."`
+	Header      bool          `key:"header" uniform:"true" default:"true" help:"The table's first row names the columns. Otherwise they are those of the key columns or of the target table, or _c0, _c1 and so on."`
+	InferSchema bool          `key:"inferSchema" uniform:"true" default:"true" help:"Find the type of each undeclared column from all its cells. Otherwise it is text."`
+	Columns     cells.Columns `key:"columns" uniform:"true" help:"Column types, as in: id bigint, price decimal(12,2). Without a header it lists every column, in order."`
+	EmptyAsNull bool          `key:"treatEmptyValuesAsNulls" default:"false" help:"Read a cell that holds the empty string as NULL, as a blank cell is."`
+	NullValue   []string      `key:"nullValue" help:"Texts and error values that mean NULL, as in: n/a, #N/A."`
+	TotalRow    string        `key:"totalRow" default:"fail" oneof:"fail,skip,keep" help:"What to do about a last row of numbers that starts with a word such as Total. skip leaves out every such row."`
+	MergedCells string        `key:"mergedCells" default:"fail" oneof:"fail,repeat,once" help:"What to do about merged cells among the data: repeat gives each the value, once leaves all but the first NULL."`
+	Password    secret.Value  `key:"workbookPassword" help:"The password of an encrypted workbook."`
+	ExcerptSize int           `key:"excerptSize" inert:"true" help:"Types are inferred from every row."`
 	cells.Keys
-}
-
-type schemaKey struct{ rows.Schema }
-
-func (k *schemaKey) UnmarshalText(text []byte) (err error) {
-	k.Schema, err = rows.ParseSchema(string(text))
-	return err
 }
 
 // placed reports whether the job says where the table starts.
@@ -60,17 +53,25 @@ func (s *source) Validate(mode datasource.WriteMode) error {
 
 // Open implements datasource.Source.
 func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.Read) (rows.Stream, error) {
-	local, err := s.Style(env.Zone, false)
-	if err != nil {
-		return nil, err
-	}
-	return s.Read(ctx, env, files.Reader{
+	return s.Read(ctx, env, s.reader(env, []*source{s}, read))
+}
+
+// OpenAll implements datasource.Uniter.
+func (s *source) OpenAll(ctx context.Context, env *datasource.Env, loop datasource.Loop, read datasource.Read) (datasource.Passes, error) {
+	return s.ReadAll(ctx, env, loop, s.reader(env, datasource.SourcesOf[*source](loop), read))
+}
+
+func (s *source) reader(env *datasource.Env, passes []*source, read datasource.Read) files.Reader {
+	return files.Reader{
 		Extensions: []string{".xlsx", ".xlsm", ".xls", ".xlsb"}, // The last two are refused, not passed over.
 		NameFirst:  true,
-		Inspect: func(ctx context.Context, chosen []files.File) ([]files.Part, error) {
-			tables := make([]*table, len(chosen))
+		Inspect: func(ctx context.Context, chosen []files.File) (_ []files.Part, err error) {
+			tables, styles := make([]*table, len(chosen)), make([]*cells.Style, len(chosen))
 			for i, file := range chosen {
-				if tables[i], err = s.inspect(ctx, env, file, local, read.Declared); err != nil {
+				if styles[i], err = passes[file.Pass].Style(env.Zone, false); err != nil {
+					return nil, err
+				}
+				if tables[i], err = passes[file.Pass].inspect(ctx, env, file, styles[i], read.Declared); err != nil {
 					return nil, err
 				}
 			}
@@ -80,12 +81,12 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 			parts := make([]files.Part, len(tables))
 			for i, t := range tables {
 				parts[i] = files.Part{Schema: t.schema, Read: func(ctx context.Context, columns []int, emit rows.Emit) error {
-					return t.locate(t.read(ctx, local, env.Zone, columns, emit))
+					return t.locate(t.read(ctx, styles[i], env.Zone, columns, emit))
 				}}
 			}
 			return parts, nil
 		},
-	})
+	}
 }
 
 func (s *source) inspect(ctx context.Context, env *datasource.Env, file files.File, local *cells.Style, declared rows.Schema) (*table, error) {
@@ -135,46 +136,28 @@ func (t *table) hasWiderSibling(ctx context.Context, book *workbook) bool {
 	})
 }
 
-// place is a column of one table.
-type place struct {
-	*table
-	field int
-}
-
 // decideTypes gives each name one spelling and one type in all tables.
 func (s *source) decideTypes(env *datasource.Env, tables []*table, declared rows.Schema) error {
-	var all rows.Schema
-	places := map[string][]place{}
-	for _, t := range tables {
-		for field, column := range t.schema {
-			key := strings.ToLower(column.Name)
-			if places[key] = append(places[key], place{t, field}); len(places[key]) == 1 {
-				all = append(all, column)
-			}
-		}
+	schemas := make([]rows.Schema, len(tables))
+	for i, t := range tables {
+		schemas[i] = t.schema
 	}
-	for _, column := range s.Columns.Schema {
-		if len(all) > 0 && all.Index(column.Name) < 0 {
-			return tables[0].locate(fmt.Errorf("the key columns names %q, but the header has only %s", column.Name, strings.Join(all.Names(), ", ")))
-		}
+	shared, err := s.Columns.Match(schemas, declared)
+	if err != nil {
+		return tables[0].locate(err)
 	}
-	for _, column := range all {
-		shared := places[strings.ToLower(column.Name)]
-		inferred, whyText, err := s.infer(shared)
-		if i := s.Columns.Index(column.Name); i >= 0 {
-			column.Type = s.Columns.Schema[i].Type
-		} else if i := declared.Index(column.Name); i >= 0 {
-			column.Type = declared[i].Type
-		} else if s.InferSchema {
-			if column.Type = inferred; err != nil {
-				return err
-			}
-			if whyText != "" {
-				env.Log.Warn("a column is read as text, because "+whyText, "file", shared[0].file.Name, "column", column.Name)
-			}
+	for _, column := range shared {
+		// A declared column's parser also needs the evidence of all files.
+		inferred, evidence, warning, err := infer(tables, column.Places)
+		if column.Stated || !s.InferSchema {
+			continue
 		}
-		for _, p := range shared {
-			p.schema[p.field] = column
+		if err != nil {
+			return err
+		}
+		column.Infer(inferred, evidence)
+		if warning != "" {
+			env.Log.Warn("a column is read as text, because "+warning, "file", tables[column.Places[0].File].file.Name, "column", column.Name)
 		}
 	}
 	return nil
@@ -194,37 +177,40 @@ func (set kinds) only(these ...kind) bool {
 	return set == 0
 }
 
-// infer returns the type that holds every cell of a column. Text counts as a
-// number or date only beside typed cells, or where a date pattern asks for it.
-// WhyText explains a text column that its user may take for something else.
-func (s *source) infer(places []place) (t rows.Type, whyText string, err error) {
+// infer returns the type that holds every cell of a column, whether it is typed
+// or spelt as text. WhyText explains a text column that its user may take for something else.
+func infer(tables []*table, places []cells.Place) (t rows.Type, evidence []*cells.Evidence, whyText string, err error) {
 	var seen kinds
 	var texts, typed []*cells.Evidence
 	for _, p := range places {
-		seen |= p.kinds[p.field]
-		texts, typed = append(texts, p.texts.Column(p.field)), append(typed, p.typed.Column(p.field))
+		in := tables[p.File]
+		seen |= in.kinds[p.Field]
+		texts, typed = append(texts, in.texts.Column(p.Field)), append(typed, in.typed.Column(p.Field))
 	}
-	t, at, err := cells.Unite(slices.Concat(texts, typed))
+	evidence = slices.Concat(texts, typed)
+	t, at, err := cells.Unite(evidence)
 	// Typed cells must not settle how text is spelt, so the text is united again by itself.
 	if _, textAt, textErr := cells.Unite(texts); err == nil && t.Kind != rows.Text {
 		at, err = textAt, textErr
 	}
-	asked := (s.DateFormat != "" || s.TimestampFormat != "") && err == nil && !t.Kind.IsNumber() && t.Kind != rows.Bool
 	switch {
 	case seen.has(code):
-		return rows.Of(rows.Text), "", nil
-	case seen.only(text) && !asked && (t.Kind != rows.Text || err != nil):
-		return rows.Of(rows.Text), "its numbers or dates are stored as text; the key columns gives it a type", nil //nolint:nilerr // Text is never ambiguous.
+		t = rows.Of(rows.Text)
 	case seen.has(duration) && seen.only(duration):
-		return rows.Of(rows.Interval), "", nil
+		t = rows.Of(rows.Interval)
 	case err != nil:
 		p := places[at%len(places)]
-		return t, "", p.locate(p.cellError(p.field, 0, err))
+		return t, nil, "", tables[p.File].locate(tables[p.File].cellError(p.Field, 0, err))
 	case seen.has(double) && seen.only(number, double):
-		return rows.Of(rows.Float64), "", nil
+		t = rows.Of(rows.Float64)
 	case t.Kind == rows.Text && seen.has(number, double, moment):
-		return t, "its cells are of several types; if some text means NULL, set nullValue", nil
+		whyText = "its cells are of several types; if some text means NULL, set nullValue"
 	default:
-		return t, "", nil
+		for _, e := range texts {
+			if stray, _, found := e.Stray(); found {
+				whyText = fmt.Sprintf("of values such as %q; set nullValue if it means NULL, or else convert the column in SQL", stray)
+			}
+		}
 	}
+	return t, evidence, whyText, nil
 }

@@ -198,7 +198,12 @@ func (t *table) addEvidence(r *row) error {
 	for _, c := range r.cells {
 		field := c.column - t.data.left
 		switch {
-		case t.isNull(c) || c.kind == text && isBlank(c.text):
+		case t.isNull(c):
+			continue
+		case c.kind == text && isBlank(c.text):
+			if c.column >= t.data.left && c.column <= t.data.right {
+				t.texts.Column(field).Add(c.text, int64(r.number)) // a value, though of no type
+			}
 			continue
 		case c.column < t.data.left || c.column > t.data.right:
 			return fmt.Errorf("cell %s holds %s, but is outside the table's columns; name its column, or leave it out with dataAddress=%s:%s",
