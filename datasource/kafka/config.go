@@ -1,0 +1,28 @@
+// Package kafka reads and writes Kafka topics, for flows and for SQL jobs.
+package kafka
+
+import (
+	"github.com/etl-run/etl/internal/secret"
+)
+
+// Property is a client setting under its Java name, such as bootstrap.servers.
+type Property struct {
+	Name  string
+	Value secret.Value
+}
+
+// SourceConfig is a Kafka source of a flow.
+type SourceConfig struct {
+	Topics []string
+	// Properties apply in order, so a later one wins.
+	Properties []Property
+}
+
+// SinkConfig is a Kafka sink of a flow.
+type SinkConfig struct {
+	// Topic takes the events that have no Target.
+	Topic string
+	// DeadLetterTopic, if set, takes the events whose topic is wrong.
+	DeadLetterTopic string
+	Properties      []Property
+}
