@@ -61,10 +61,10 @@ type RequestKeys struct {
 	ReadOnly       bool         `key:"readOnly" default:"false" help:"The request changes nothing whatever its method, as a search by POST does, so it may be retried."`
 	Timeout        duration     `key:"timeout" default:"60s" help:"How long the server may be silent, before or during an answer: seconds, or a time such as 500ms or 5m."`
 	Retries        int          `key:"retries" default:"4" help:"How often a request is repeated after a 429, a 5xx or a broken connection."`
-	Concurrency    int          `key:"concurrency" uniform:"true" help:"With loopOver: how many requests run at once. By default 16, or 1 if they have an effect."`
+	Concurrency    int          `key:"concurrency" uniform:"true" help:"With loopOver: how many requests run at once. By default 32, or 1 if they have an effect."`
 }
 
-const defaultConcurrency = 16
+const defaultConcurrency = 32
 
 type duration struct{ time.Duration }
 
