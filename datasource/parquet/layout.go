@@ -60,8 +60,15 @@ func inspect(ctx context.Context, engine sql.Engine, list []files.File) ([]*layo
 		layouts[i] = bySignature[signature]
 		layouts[i].files = append(layouts[i].files, file)
 	}
-	for _, l := range distinct {
+	schemas := make([]rows.Schema, len(distinct))
+	for i, l := range distinct {
 		if err := l.resolve(ctx, engine); err != nil {
+			return nil, fmt.Errorf("%s: %w", l.files[0].Name, err)
+		}
+		schemas[i] = l.schema
+	}
+	for _, l := range distinct {
+		if err := l.untypeEmptyText(ctx, engine, schemas...); err != nil {
 			return nil, fmt.Errorf("%s: %w", l.files[0].Name, err)
 		}
 	}
@@ -128,6 +135,29 @@ func (l *layout) resolve(ctx context.Context, engine sql.Engine) (err error) {
 			value, column.Type = fmt.Sprintf("cast(%s as %s)", value, original), original
 		}
 		l.values = append(l.values, value)
+	}
+	return nil
+}
+
+// untypeEmptyText takes a text column without values for one of Parquet's NULL
+// type, if one of others has another type for it. A day on which a CSV column is
+// empty is stored so, and would turn the numbers of all other days into text.
+func (l *layout) untypeEmptyText(ctx context.Context, engine sql.Engine, others ...rows.Schema) error {
+	for i, column := range l.schema {
+		if column.Type.Kind != rows.Text || l.values[i] == "" || !slices.ContainsFunc(others, func(other rows.Schema) bool {
+			at := other.Index(column.Name)
+			return at >= 0 && other[at].Type.Kind != rows.Text
+		}) {
+			continue
+		}
+		empty := true
+		query := fmt.Sprintf("select 1 from %s where #%d is not null limit 1", l.scan(l.files), i+1)
+		if err := eachRow(ctx, engine, query, func([]string) { empty = false }); err != nil {
+			return err
+		}
+		if empty {
+			l.values[i] = ""
+		}
 	}
 	return nil
 }

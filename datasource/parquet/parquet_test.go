@@ -81,6 +81,7 @@ func TestFilesOfDifferentTypes(t *testing.T) {
 		{"1.5::decimal(38,1) v", "1.255 v", "no type holds both exactly"},
 		{"[9007199254740993] v", "[1.5::double] v", "no type holds both exactly"},
 		{"now() v", "now()::timestamp v", "no type holds both exactly"},
+		{"null::varchar v", "1.5 v", "decimal(2,1): [[∅] [1.5]]"},
 		{"7 v", "'007' v", "varchar: [[7] [007]]"},
 		{"{'x':1} v", "{'y':'a','x':2.5} v", `struct("x" decimal(11,1), "y" varchar): [[{"x":1.0,"y":null}] [{"x":2.5,"y":"a"}]]`},
 	} {
@@ -88,6 +89,13 @@ func TestFilesOfDifferentTypes(t *testing.T) {
 		p.write("select "+c.second, fmt.Sprintf("filePath=%d/b.parquet", i))
 		p.expect(c.want, fmt.Sprintf("filePath=%d", i))
 	}
+}
+
+func TestAppendTypesAColumnWithoutValues(t *testing.T) {
+	p := newProject(t)
+	p.write("select null::varchar v, 'a' w", "filePath=a.parquet")
+	p.write("select 1.5 v, 2 w", "filePath=a.parquet")
+	p.expect("decimal(2,1), varchar: [[∅ a] [1.5 2]]", "filePath=a.parquet")
 }
 
 // The files in testdata were written by pyarrow.

@@ -70,6 +70,9 @@ func (w *writer) write(ctx context.Context, out files.Output, in rows.Stream) (i
 
 // extend writes the old rows and the new ones, in the old file's types.
 func (w *writer) extend(ctx context.Context, engine sql.Engine, out files.Output, in rows.Stream) (int64, error) {
+	if err := w.old.untypeEmptyText(ctx, engine, in.Schema()); err != nil {
+		return 0, err
+	}
 	schema := slices.Clone(w.old.schema)
 	types := make([]rows.Type, len(schema))
 	for i := range schema {
