@@ -42,6 +42,9 @@ func (c *conn) query(ctx context.Context, query string, last bool) (rows.Stream,
 	if err != nil {
 		release()
 		defer abandon()
+		if last && hasCode(err, codeReadOnly) {
+			err = fmt.Errorf("%w; a source only reads, so run this in a step with target=mysql and writeMode=execute", err)
+		}
 		return nil, explain(ctx, err)
 	}
 	finish := sync.OnceValue(func() error {

@@ -42,6 +42,7 @@ const (
 	codeTooLong            = 1406
 	codeUnsafeForBinlog    = 1592
 	codeDeprecated         = 1681
+	codeReadOnly           = 1792
 	codeConnectionKilled   = 1927
 	codeRowsExaminedLimit  = 1931
 	codeLockDeadlock       = 3058
