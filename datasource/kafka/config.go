@@ -2,14 +2,11 @@
 package kafka
 
 import (
-	"github.com/etl-run/etl/internal/secret"
+	"github.com/etl-run/etl/internal/kafkaclient"
 )
 
 // Property is a client setting under its Java name, such as bootstrap.servers.
-type Property struct {
-	Name  string
-	Value secret.Value
-}
+type Property = kafkaclient.Property
 
 // SourceConfig is a Kafka source of a flow.
 type SourceConfig struct {

@@ -17,38 +17,18 @@ import (
 	"github.com/etl-run/etl/internal/config"
 )
 
-// properties are the settings that start with prefix.
-type properties struct {
-	settings *config.Config
-	prefix   string
-	// fault is the first reference that could not be resolved.
-	fault error
-}
-
-func (p *properties) lookup(name string) (text string, set bool) {
-	value, set, err := p.settings.Get(p.prefix + name)
-	p.fault = cmp.Or(p.fault, err)
-	return value.Reveal(), set
-}
-
-func (p *properties) get(name string) string {
-	text, _ := p.lookup(name)
-	return strings.TrimSpace(text)
-}
-
-func (p *properties) errorf(name, format string, args ...any) error {
-	return fmt.Errorf("%s%s: %w", p.prefix, name, fmt.Errorf(format, args...))
-}
-
 // Options returns how to reach and log in to the cluster that the settings
 // under prefix describe, as prefix+"bootstrap.servers" does. It does not connect.
 func Options(settings *config.Config, prefix string) ([]kgo.Opt, error) {
-	p := &properties{settings: settings, prefix: prefix}
-	options, err := p.options()
-	return options, cmp.Or(p.fault, err)
+	p, err := FromSettings(settings, prefix)
+	if err != nil {
+		return nil, err
+	}
+	return p.Connection()
 }
 
-func (p *properties) options() ([]kgo.Opt, error) {
+// Connection returns how to reach and log in to the cluster. It does not connect.
+func (p *Properties) Connection() ([]kgo.Opt, error) {
 	var brokers []string
 	for _, broker := range strings.Fields(strings.ReplaceAll(p.get("bootstrap.servers"), ",", " ")) {
 		if strings.Contains(broker, "@") {
@@ -61,9 +41,10 @@ func (p *properties) options() ([]kgo.Opt, error) {
 		brokers = append(brokers, broker)
 	}
 	if brokers == nil {
-		return nil, fmt.Errorf("there is no Kafka cluster: set %sbootstrap.servers in %s", p.prefix, config.FileName)
+		return nil, fmt.Errorf("there is no Kafka cluster: set %sbootstrap.servers%s", p.prefix, p.place)
 	}
-	options := []kgo.Opt{kgo.SeedBrokers(brokers...), kgo.ClientID(cmp.Or(p.get("client.id"), "etl"))}
+	options := []kgo.Opt{kgo.SeedBrokers(brokers...), kgo.ClientID(cmp.Or(p.get("client.id"), "etl")), kgo.DisableClientMetrics()}
+	options = append(options, p.tuning(connectionTuning)...)
 
 	protocol := strings.ToUpper(cmp.Or(p.get("security.protocol"), "PLAINTEXT"))
 	transport, logsIn := strings.CutPrefix(protocol, "SASL_")
@@ -79,13 +60,13 @@ func (p *properties) options() ([]kgo.Opt, error) {
 		return nil, p.errorf("security.protocol", "choose from PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL")
 	}
 	if !logsIn {
-		return options, nil
+		return options, p.fault
 	}
 	mechanism, err := p.mechanism()
-	return append(options, kgo.SASL(mechanism)), err
+	return append(options, kgo.SASL(mechanism)), cmp.Or(err, p.fault)
 }
 
-func (p *properties) mechanism() (sasl.Mechanism, error) {
+func (p *Properties) mechanism() (sasl.Mechanism, error) {
 	user, password, err := parseJAAS(p.get("sasl.jaas.config"))
 	if err != nil {
 		err = p.errorf("sasl.jaas.config", "%w", err)

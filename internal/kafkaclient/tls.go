@@ -15,8 +15,11 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 )
 
-func (p *properties) tls() (*tls.Config, error) {
+func (p *Properties) tls() (*tls.Config, error) {
 	settings := &tls.Config{MinVersion: tls.VersionTLS12}
+	if p.get("ssl.enabled.protocols") == "TLSv1.3" {
+		settings.MinVersion = tls.VersionTLS13
+	}
 	trust, err := p.store("ssl.truststore", "ssl.truststore.certificates")
 	if err == nil && trust != nil {
 		settings.RootCAs, err = trust.authorities()
@@ -63,9 +66,9 @@ type store struct {
 var pemBoundary = regexp.MustCompile(`\s*(-----[A-Z0-9 ]+-----)\s*`)
 
 // store returns the file that kind names, or else the PEM of the inline properties, or nil.
-func (p *properties) store(kind string, inline ...string) (*store, error) {
+func (p *Properties) store(kind string, inline ...string) (*store, error) {
 	if location := p.get(kind + ".location"); location != "" {
-		content, err := os.ReadFile(p.settings.Path(location))
+		content, err := os.ReadFile(p.path(location))
 		return &store{content: content, password: p.get(kind + ".password"), pem: strings.EqualFold(p.get(kind+".type"), "PEM")}, err
 	}
 	var text string
