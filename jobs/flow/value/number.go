@@ -89,7 +89,7 @@ func (v *Value) Int64() (int64, bool) {
 	return r.Num().Int64(), true
 }
 
-// Float64 returns the double nearest to a number of any kind, if it is in range.
+// Float64 returns the double nearest to a number of any kind. Out of range it is an infinity, and false.
 func (v *Value) Float64() (float64, bool) {
 	switch v.Kind() {
 	case Double, Float:

@@ -70,6 +70,9 @@ func (s *Store) Pending() int { return s.undoSize }
 
 // Commit keeps the changes made so far.
 func (s *Store) Commit() {
+	if len(s.changes) == 0 {
+		return
+	}
 	clear(s.changes)
 	s.changes, s.undoSize = s.changes[:0], 0
 	if s.removed*memberSize > s.size/4+4096 {

@@ -189,7 +189,7 @@ func (a *Arena) Editable(v *Value) *Value {
 	return c
 }
 
-// Clone returns a copy of v that refers to nothing outside a. Check a tree of unknown size with Measure first.
+// Clone returns a copy of v that refers to nothing outside a. Check a tree of unknown size with a Meter first.
 func (a *Arena) Clone(v *Value) *Value {
 	if v.Kind() <= Bool {
 		return v
@@ -213,32 +213,34 @@ func (a *Arena) Clone(v *Value) *Value {
 	return c
 }
 
-// Measure fails if v is too deep or too large to be written. Shared parts count each time, so
-// a tree that takes little memory can be.
-func Measure(v *Value) error {
-	bytes, values := MaxBytes, MaxValues
-	var walk func(v *Value, depth int) error
-	walk = func(v *Value, depth int) error {
-		if bytes, values = bytes-len(v.text), values-1; bytes < 0 || values < 0 {
-			return ErrTooLarge
-		}
-		if v.kind < Array || v.text != nil && depth == 0 {
-			return nil
-		}
-		if depth == MaxDepth {
-			return ErrTooDeep
-		}
-		bytes += len(v.text)
-		for name, part := range v.All() {
-			bytes -= len(name)
-			if err := walk(part, depth+1); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+// Meter adds up the sizes of trees. A shared part counts each time, so trees that take little memory can be large.
+type Meter struct{ bytes, values int }
+
+// Add fails if v is too deep to be written, or takes the sum past the limits of one body.
+func (m *Meter) Add(v *Value) error { return m.add(v, 0) }
+
+func (m *Meter) add(v *Value, depth int) error {
 	if v == nil {
 		return nil
 	}
-	return walk(v, 0)
+	m.values++
+	switch {
+	case v.kind < Array:
+		m.bytes += len(v.text)
+	case v.box.tape != nil:
+		m.bytes, m.values = m.bytes+len(v.text), m.values+len(v.box.tape)
+	case depth == MaxDepth:
+		return ErrTooDeep
+	default:
+		for _, part := range v.box.members {
+			m.bytes += len(part.name)
+			if err := m.add(part.value, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	if m.bytes > MaxBytes || m.values > MaxValues {
+		return ErrTooLarge
+	}
+	return nil
 }
