@@ -50,7 +50,8 @@ type Start struct {
 	State []byte
 	// Checkpoint asks for a checkpoint of all that Read has returned, and waits
 	// until it is committed. A source calls it before it gives up partitions;
-	// not from inside Read or Commit, which the checkpoint may need.
+	// not from inside Read or Commit, which the checkpoint may need. A Read that
+	// is returning at that very moment may be left out, which Commit's position shows.
 	Checkpoint func(ctx context.Context) error
 }
 

@@ -2,8 +2,9 @@
 package lines
 
 import (
-	"github.com/etl-run/etl/internal/keys"
 	"time"
+
+	"github.com/etl-run/etl/internal/keys"
 )
 
 // SourceConfig is a file, or a folder whose files are read in name order.
@@ -11,6 +12,8 @@ type SourceConfig struct {
 	Path keys.Path
 	// Follow keeps waiting for new files and lines.
 	Follow bool
+	// MaxLine, if set, takes the place of the usual limit on a line's bytes.
+	MaxLine int
 }
 
 // SinkConfig is a folder of part files, or standard output.
