@@ -16,6 +16,16 @@ type Flow struct {
 	Name string
 	// Nodes are in an order in which each comes before those that it links to.
 	Nodes []*Node
+
+	deadEnds parser.Errors
+}
+
+// Runnable returns an error if the output of a step goes nowhere, which Load only warns of.
+func (f *Flow) Runnable() error {
+	if len(f.deadEnds) > 0 {
+		return f.deadEnds
+	}
+	return nil
 }
 
 // Node is one element of a flow.
