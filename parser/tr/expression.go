@@ -107,6 +107,9 @@ func (r *reader) call(t token, as use) *Call {
 	if n := len(call.Arguments); n < s.least || n > s.most {
 		fail(t.pos, "%s(%s) takes %s, not %d", name, s.parameters, s.count(), n)
 	}
+	if name == "query" {
+		r.queries = append(r.queries, call)
+	}
 	return call
 }
 
@@ -205,7 +208,11 @@ func (r *reader) steps(changed bool) (steps []Step) {
 			fail(r.token.pos, "the path has more than %d parts", maxNesting)
 		}
 		if r.is("[") {
-			steps = append(steps, r.index(changed))
+			step := r.index(changed)
+			if name, ok := step.Index.(*Literal); ok && name.Kind == String {
+				step = Step{Name: name.Text}
+			}
+			steps = append(steps, step)
 			continue
 		}
 		if r.advance(); r.token.kind != word && r.token.kind != quoted {

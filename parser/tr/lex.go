@@ -133,7 +133,8 @@ func (l *lexer) symbol() string {
 var escapes = map[byte]rune{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', '"': '"', '\'': '\'', '\\': '\\', '/': '/'}
 
 func (l *lexer) quoted() string {
-	start, quote := l.pos, l.take(1)
+	start := l.pos
+	quote := l.take(1)
 	var text strings.Builder
 	for {
 		n := strings.IndexAny(l.rest, quote+"\\\n")

@@ -44,7 +44,8 @@ func parse[T any](text string, at parser.Pos, read func(*reader) T) (result T, e
 			if !ok {
 				panic(caught)
 			}
-			err = f.Diagnostic
+			var none T
+			result, err = none, f.Diagnostic
 		}
 	}()
 	if len(text) > maxBytes {
@@ -55,7 +56,9 @@ func parse[T any](text string, at parser.Pos, read func(*reader) T) (result T, e
 	}
 	r := &reader{lexer: lexer{strings.TrimPrefix(text, "\ufeff"), at}, variables: map[string]int{}}
 	r.advance()
-	return read(r), nil
+	result = read(r)
+	r.checkQueries()
+	return result, nil
 }
 
 type reader struct {
@@ -64,6 +67,9 @@ type reader struct {
 	depth     int
 	variables map[string]int // the slots of those in scope
 	slots     int
+	// What checkQueries looks at:
+	queries     []*Call
+	assignments []*Assign
 }
 
 // advance returns the current token and moves on.
@@ -144,6 +150,9 @@ func (r *reader) statement() Statement {
 		fail(at.pos, "this else follows no if; put the statements before it in braces")
 	}
 	s := r.simpleStatement(at)
+	if assignment, ok := s.(*Assign); ok {
+		r.assignments = append(r.assignments, assignment)
+	}
 	if !r.accept(";") && !r.token.startsLine && r.token.kind != end && !r.is("}") && !r.is("else") {
 		r.unexpected("an operator, a new line or a semicolon")
 	}
@@ -212,6 +221,7 @@ func (r *reader) forStatement(at place) *For {
 	r.expect(")")
 	outer, shadows := r.variables[name]
 	s.Slot = r.declare(name)
+	r.assignments = append(r.assignments, &Assign{Target: &Path{Root: Variable, Slot: s.Slot}, Value: s.Items})
 	s.Body = r.block()
 	if delete(r.variables, name); shadows {
 		r.variables[name] = outer

@@ -18,15 +18,11 @@ type key struct {
 func (c *compiler) keys(steps []tr.Step) []key {
 	keys := make([]key, len(steps))
 	for i, step := range steps {
-		if step.Appends {
-			continue
-		}
-		if step.Index == nil {
-			keys[i].name = []byte(step.Name)
-		} else if index := c.expression(step.Index); index.constant.Kind() == value.String {
-			keys[i].name = index.constant.Bytes()
-		} else {
+		if step.Index != nil {
+			index := c.expression(step.Index)
 			keys[i].compute, keys[i].index = index.evaluate, index.constant
+		} else if !step.Appends {
+			keys[i].name = []byte(step.Name)
 		}
 	}
 	return keys
@@ -81,14 +77,16 @@ func (c *compiler) read(p *tr.Path) evaluator {
 	if len(keys) == 0 {
 		return root
 	}
+	// XML has no arrays of one, so a written [0] of anything else is that value. Environment holds tables, whose keys may be numbers.
+	isTable := p.Root == tr.Environment
 	return func(m *Machine) *value.Value {
 		v := root(m)
 		for i := range keys {
 			if k := &keys[i]; k.name != nil {
 				v = v.Get(k.name)
-			} else if item := m.item(at, v, k.compute(m)); item != nil || v.Kind() == value.Array || !isZero(k.index) {
+			} else if item := m.item(at, v, k.compute(m)); item != nil || v.Kind() == value.Array || isTable || !isZero(k.index) {
 				v = item
-			} // else a written [0] is the value itself, as XML has no arrays of one
+			}
 		}
 		return v
 	}

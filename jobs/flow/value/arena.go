@@ -21,8 +21,13 @@ const (
 	memberSize = 32
 )
 
-// A slab that is larger than this many elements is not kept for the next event.
-const slabLimit = 1 << 16
+const (
+	// slabLimit is the most elements in a chunk.
+	slabLimit = 1 << 16
+	// keptSize is less than a full chunk of values. After more the chunks are
+	// dropped, as their stale pointers would keep every earlier chunk alive.
+	keptSize = 1 << 20
+)
 
 // slab hands out pieces of one chunk. A full chunk is left to the garbage collector.
 type slab[T any] struct {
@@ -43,12 +48,15 @@ func (s *slab[T]) take(n int) []T {
 
 // Reset ends the life of all values made so far.
 func (a *Arena) Reset() {
+	if a.used > keptSize {
+		*a = Arena{}
+	}
 	a.values.next, a.boxes.next, a.members.next, a.bytes.next, a.used = 0, 0, 0, 0, 0
 	a.tape = a.tape[:0]
 	if cap(a.tape) > slabLimit {
 		a.tape = nil
 	}
-	if cap(a.scratch) > 16*slabLimit {
+	if cap(a.scratch) > keptSize {
 		a.scratch = nil
 	}
 }

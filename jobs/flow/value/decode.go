@@ -23,10 +23,7 @@ func (a *Arena) DecodeJSON(body []byte) (*Value, error) {
 	if end < 0 {
 		return nil, s.err
 	}
-	var f flags
-	if s.spaced {
-		f = spaced
-	}
+	f := s.flags
 	if end, _ = s.skip(end); end < len(body) {
 		s.fail(end, "nothing after the value")
 		return nil, s.err
@@ -41,7 +38,7 @@ func (a *Arena) fromToken(body []byte, tape []token, f flags) *Value {
 	text := body[t.start:t.end]
 	switch text[0] {
 	case '"':
-		if !t.oddText {
+		if t.size > 0 {
 			return a.value(String, plain, text[1:len(text)-1])
 		}
 		v := a.value(String, escaped, a.unescape(text[1:len(text)-1]))
@@ -77,14 +74,14 @@ func (b *box) build(i int) *Value {
 // expand turns the tokens of a decoded container into members.
 func (v *Value) expand() {
 	b, n := v.box, 0
-	for i := len(b.tape) - 1; i >= 0; i -= int(b.tape[i].size) {
+	for i := len(b.tape) - 1; i >= 0; i -= b.tape[i].span() {
 		n++
 	}
 	found := b.arena.list(n)
-	for i := len(b.tape) - 1; i >= 0; i -= int(b.tape[i].size) {
+	for i := len(b.tape) - 1; i >= 0; i -= b.tape[i].span() {
 		m := member{value: b.build(i)}
 		if t := &b.tape[i]; v.kind == Object {
-			if m.name = b.body[t.name : t.name+t.nameLen]; t.oddName {
+			if m.name = b.body[t.name : t.name+t.nameLen]; b.flags&escapedNames != 0 {
 				m.name = b.arena.unescape(m.name)
 			}
 		}

@@ -24,19 +24,29 @@ var (
 type token struct {
 	name, nameLen int32
 	start, end    int32
-	size          int32 // tokens, with those of its content
-	oddName       bool  // the name has escapes
-	oddText       bool  // a string has escapes
+	size          int32  // tokens, with those of its content, or 0 for a string with escapes
+	tag           uint32 // its depth and the nameTag of its name, by which a search passes other tokens
 	built         *Value
+}
+
+func (t *token) span() int { return max(1, int(t.size)) }
+
+const depthShift = 22
+
+func nameTag(name []byte) uint32 {
+	if len(name) == 0 {
+		return 0
+	}
+	return uint32(len(name)&63)<<16 | uint32(name[0])<<8 | uint32(name[len(name)-1])
 }
 
 // scanner checks JSON and notes its tokens. Its methods return the position after what they have read, or -1.
 type scanner struct {
-	body   []byte
-	tape   []token
-	first  int // the body's first token
-	spaced bool
-	err    error
+	body  []byte
+	tape  []token
+	first int // the body's first token
+	flags flags
+	err   error
 }
 
 func (s *scanner) fail(i int, expected string) int {
@@ -61,7 +71,7 @@ func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\
 // skip passes white space, and returns the byte after it.
 func (s *scanner) skip(i int) (int, byte) {
 	for isSpace(at(s.body, i)) {
-		s.spaced = true
+		s.flags |= spaced
 		i++
 	}
 	return i, at(s.body, i)
@@ -80,18 +90,22 @@ func (s *scanner) content(i int, closer byte, depth int) int {
 	}
 	for {
 		var name, nameLen int
-		var oddName, oddText bool
+		var escapes bool
+		tag := uint32(depth) << depthShift
 		if closer == '}' {
 			if c != '"' {
 				return s.fail(i, "a field name in double quotes")
 			}
 			name = i + 1
 			if i = plainEnd(b, name); at(b, i) != '"' {
-				if i, oddName = s.stringEnd(i); i < 0 {
+				if i, escapes = s.stringEnd(i); i < 0 {
 					return -1
 				}
+				if escapes {
+					s.flags, escapes = s.flags|escapedNames, false
+				}
 			}
-			nameLen = i - name
+			nameLen, tag = i-name, tag|nameTag(b[name:i])
 			if i++; at(b, i) != ':' {
 				if i, c = s.skip(i); c != ':' {
 					return s.fail(i, "a colon")
@@ -107,7 +121,7 @@ func (s *scanner) content(i int, closer byte, depth int) int {
 		switch {
 		case c == '"':
 			if i = plainEnd(b, i+1); at(b, i) != '"' {
-				if i, oddText = s.stringEnd(i); i < 0 {
+				if i, escapes = s.stringEnd(i); i < 0 {
 					return -1
 				}
 			}
@@ -136,7 +150,9 @@ func (s *scanner) content(i int, closer byte, depth int) int {
 		s.tape = append(s.tape, token{})
 		t := &s.tape[n]
 		t.name, t.nameLen, t.start, t.end = int32(name), int32(nameLen), int32(start), int32(i)
-		t.size, t.oddName, t.oddText = int32(n+1-before), oddName, oddText
+		if t.tag = tag; !escapes {
+			t.size = int32(n + 1 - before)
+		}
 
 		if depth == 0 {
 			return i

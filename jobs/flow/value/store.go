@@ -8,12 +8,12 @@ import (
 
 // Store is a tree that outlives events, knows its size, and can undo its latest changes.
 type Store struct {
-	arena    Arena
-	root     *Value
-	size     int
-	changes  []change
-	undoSize int
-	removed  int // fields, since their places were last given back
+	arena   Arena
+	root    *Value
+	size    int
+	changes []change
+	pending int
+	removed int // fields, since their places were last given back
 }
 
 // change is how to undo one edit. Without old, the member was added.
@@ -46,6 +46,10 @@ func weight(name []byte, v *Value) int {
 		return 0
 	}
 	size := memberSize + len(name) + valueSize + len(v.text)
+	if v.kind == Number && v.text == nil { // as much as after Restore, so that a restart does not change what fits
+		var buffer [32]byte
+		size += len(v.appendNumber(buffer[:0]))
+	}
 	if v.kind >= Array {
 		size += boxSize
 		for name, part := range v.All() {
@@ -59,14 +63,14 @@ func (s *Store) note(b *box, at int, name []byte, old, next *Value) {
 	growth := weight(name, next) - weight(name, old)
 	s.size += growth
 	s.changes = append(s.changes, change{b, at, old, growth})
-	s.undoSize += memberSize + weight(name, next)
+	s.pending += memberSize + weight(name, next)
 	if next == nil {
 		s.removed++
 	}
 }
 
 // Pending returns about how many bytes have been written since Commit.
-func (s *Store) Pending() int { return s.undoSize }
+func (s *Store) Pending() int { return s.pending }
 
 // Commit keeps the changes made so far.
 func (s *Store) Commit() {
@@ -74,7 +78,7 @@ func (s *Store) Commit() {
 		return
 	}
 	clear(s.changes)
-	s.changes, s.undoSize = s.changes[:0], 0
+	s.changes, s.pending = s.changes[:0], 0
 	if s.removed*memberSize > s.size/4+4096 {
 		s.root, s.removed = s.arena.Clone(s.root), 0
 	}

@@ -21,8 +21,11 @@ type member struct {
 	value *Value
 }
 
-// Objects with more fields than this are searched through an index.
-const indexFrom = 48
+// Larger objects are searched through an index, and decoded ones are built first.
+const (
+	indexFrom      = 48
+	searchedTokens = 512
+)
 
 // all returns the members, building them if need be.
 func (v *Value) all() []member {
@@ -54,18 +57,16 @@ func (v *Value) Get(name []byte) *Value {
 		return nil
 	}
 	b := v.box
-	if tape := b.tape; len(tape) <= 4*indexFrom {
-		for i := len(tape) - 1; i >= 0; i -= int(tape[i].size) {
-			t := &tape[i]
-			if int(t.nameLen) == len(name) && string(b.body[t.name:t.name+t.nameLen]) == string(name) && !t.oddName {
-				return b.build(i)
+	if tape := b.tape; len(tape) > 0 {
+		if len(tape) <= searchedTokens && b.flags&escapedNames == 0 {
+			tag := tape[len(tape)-1].tag>>depthShift<<depthShift | nameTag(name)
+			for i := len(tape) - 1; i >= 0; i-- {
+				if t := &tape[i]; t.tag == tag && string(b.body[t.name:t.name+t.nameLen]) == string(name) {
+					return b.build(i)
+				}
 			}
-			if t.oddName {
-				v.expand()
-				break
-			}
+			return nil
 		}
-	} else {
 		v.expand()
 	}
 	if i := b.find(name); i >= 0 {

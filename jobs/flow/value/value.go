@@ -48,12 +48,13 @@ type Value struct {
 type flags uint8
 
 const (
-	small   flags = 1 << iota // a Number has n and scale
-	plain                     // a String is its own JSON, but for the quotes
-	roomy                     // a String may be extended into the capacity of its text
-	escaped                   // a decoded String has its JSON in box.body
-	spaced                    // the text of a decoded Array or Object may have white space
-	shared                    // an Array or Object is no longer changed, but copied
+	small        flags = 1 << iota // a Number has n and scale
+	plain                          // a String is its own JSON, but for the quotes
+	roomy                          // a String may be extended into the capacity of its text
+	escaped                        // a decoded String has its JSON in box.body
+	spaced                         // the text of a decoded Array or Object may have white space
+	escapedNames                   // its field names may have escapes
+	shared                         // an Array or Object is no longer changed, but copied
 )
 
 // Values that need no arena.
