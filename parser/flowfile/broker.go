@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/etl-run/etl/datasource/kafka"
+	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/parser/hocon"
 )
 
@@ -69,7 +70,8 @@ func (l *loader) dataBroker(flow *Flow) {
 
 func (b *broker) node(name string, o *object) *Node {
 	node := &Node{Name: name, Pos: o.pos}
-	if other := b.names[name]; other != nil {
+	// Of entries with one name, the nodes that are named after them need no message of their own.
+	if other := b.names[name]; other != nil && !slices.ContainsFunc(b.errors, func(d parser.Diagnostic) bool { return d.Pos == o.pos }) {
 		b.fail(o.pos, "the entry at %s has the name %q too; give each its own", other.Pos, name)
 	}
 	b.names[name] = node

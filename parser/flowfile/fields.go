@@ -108,7 +108,7 @@ func (l *loader) fields(list entry, sink string) []Field {
 	})
 	for _, f := range fields {
 		switch other, mapped := types[f.DefaultFrom]; {
-		case f.DefaultFrom == "":
+		case f.DefaultFrom == "" || len(l.errors) > maxDiagnostics:
 		case !mapped || f.DefaultFrom == f.Name:
 			e := copies[f.Name]
 			l.fail(e.pos, "!ref must name another field of this mapping, and %s is none%s", e.shown(), e.hint(otherNames(fields, f.Name)))

@@ -45,7 +45,7 @@ type loader struct {
 const (
 	maxDiagnostics = 100
 	maxNodes       = 10_000
-	maxWork        = 256 << 20
+	maxWork        = 64 << 20
 )
 
 // Load reads and checks the flow at path, and returns it with its warnings.
@@ -138,13 +138,13 @@ func (l *loader) warn(at parser.Pos, format string, args ...any) {
 	note(&l.warnings, at, format, args...)
 }
 
-// spend reports whether so many more bytes may be read.
+// spend reports whether so many more bytes may be read. None may once no more problems would be shown.
 func (l *loader) spend(bytes int, at parser.Pos) bool {
 	if l.work <= maxWork && l.work+bytes > maxWork {
 		l.fail(at, "with the parts that its steps share written out, the flow is larger than %d MiB; split it", maxWork>>20)
 	}
 	l.work += bytes
-	return l.work <= maxWork
+	return l.work <= maxWork && len(l.errors) <= maxDiagnostics
 }
 
 // Any value may be a secret under a misspelt key, so a line is shown only if it is known to hold none.

@@ -79,7 +79,8 @@ func (in *inclusion) parse(path, text string, prefix []string, depth int) (*obje
 
 // sequence reads the elements of an object or list. With no closer they run to the end of the file.
 func (p *fileParser) sequence(closer string, element func() error) error {
-	start, opener := p.pos, p.take(len(closer))
+	start := p.pos
+	opener := p.take(len(closer))
 	if p.depth++; p.depth > maxDepth {
 		return tooDeep(start)
 	}

@@ -79,10 +79,11 @@ func (f *yamlFile) convert(node *yaml.Node, depth int) (*shape, error) {
 		return nil, problem(at, "this refers to the value that contains it; break the cycle")
 	}
 	s, anchorsBefore := &shape{Value: Value{Pos: at}}, len(f.anchors)
-	switch tag := node.Tag; {
-	case tag == "!regex" || tag == "!ref":
-		s.Tag = tag
-	case tag != "" && !strings.HasPrefix(tag, "!!"):
+	switch node.Tag {
+	case "!regex", "!ref":
+		s.Tag = node.Tag
+	case "", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!map", "!!seq", "!!merge":
+	default:
 		return nil, problem(at, "the only tags are !regex and !ref; put a value that starts with ! in quotes")
 	}
 	switch node.Kind {
