@@ -46,6 +46,12 @@ type Connector struct {
 	HasEffect bool
 	// EffectIf, if set, tells the same from the keys as they are written.
 	EffectIf func(key func(name string) string) bool
+	// TargetHasEffect is HasEffect for a connector whose source only reads.
+	TargetHasEffect bool
+	// NoRows marks a source that does all of its step's work, which then has no target.
+	NoRows bool
+	// NeverEnds marks a source that reads until it is stopped. The daemon keeps its job running.
+	NeverEnds bool
 }
 
 // Family resolves to a member, which may be a family in turn.
@@ -146,6 +152,8 @@ type Env struct {
 	// Zone is the job's time zone. Every database session runs in it.
 	Zone   *time.Location
 	Window Window
+	// Offsets, if set, are what a LogSource reads in this run.
+	Offsets *OffsetRange
 	// Connection looks up a named connection to a system such as "postgres".
 	Connection func(name, system string) (config.Connection, error)
 	// Engine starts the local engine on first use.

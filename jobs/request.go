@@ -21,6 +21,8 @@ type Request struct {
 	Omit []*parser.Step
 	// Args is the command line for the run log, without secrets.
 	Args string
+	// Replay runs flows on their dead letters.
+	Replay bool
 	// Gate, if set, lets each step that writes wait for its turn among parallel
 	// runs. Leave is told whether the step succeeded.
 	Gate func(ctx context.Context, step *parser.Step) (leave func(ok bool), err error)
@@ -41,6 +43,9 @@ type Slot struct {
 	Marks *Marks
 	// Upstream is the ID of the run that this one consumes.
 	Upstream string
+	// Offsets is set for a job that is driven by offsets. Its run finds the Key, which names a batch.
+	Offsets *OffsetRequest
+	batch   int64
 }
 
 // RefreshPass starts a pass in which even appends run again.
@@ -59,6 +64,8 @@ func (s Slot) String() string {
 	switch {
 	case s.Marks != nil:
 		return "after " + s.Marks.From.Text
+	case s.Offsets != nil:
+		return "from " + brief(s.Offsets.start())
 	case s.Upstream != "":
 		return "for run " + s.Upstream
 	case !s.Window.IsZero():
@@ -85,6 +92,8 @@ func (r Request) variables(runID string) *variables.Set {
 		vars.Define("JOB_NAME", r.Job.Name+"-"+marks.From.padded(marks.Axis), variables.Supplied)
 	} else if r.Slot.Upstream != "" {
 		defineRange(r.Slot.Upstream, "")
+	} else if r.Slot.Offsets != nil {
+		defineRange(r.Slot.Offsets.start().String(), "latest")
 	}
 	for _, v := range r.Vars {
 		vars.Define(v.Name, v.Value, variables.Supplied)

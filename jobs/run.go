@@ -149,7 +149,12 @@ var errNoRows = errors.New("no rows")
 
 func (r *run) steps(ctx context.Context) error {
 	stop := r.settleBound()
-	for _, step := range r.Job.Steps {
+	for i, step := range r.Job.Steps {
+		if stop == nil && Streams(step) {
+			return r.stream(ctx, r.Job.Steps[i:])
+		} else if stop == nil {
+			stop = r.settleOffsets(ctx, step)
+		}
 		record := r.newStepRecord(r.Request, step)
 		r.record.Steps = append(r.record.Steps, record)
 		switch by := r.history.committed[step.ID]; {
@@ -220,7 +225,7 @@ func (r *run) step(ctx context.Context, step *parser.Step, record *runlog.Step) 
 		s.env.Log.Info("no rows, so this write and the later steps are skipped")
 		return err
 	case err != nil:
-		if cause := context.Cause(ctx); cause != nil {
+		if cause := context.Cause(ctx); cause != nil && !IsFlow(step) {
 			err = cause
 		}
 		err = fmt.Errorf("%s: step %s (%s -> %s): %w", step.Pos, step.ID, record.Source, record.Target, scrub(r.vars, err))

@@ -30,7 +30,7 @@ type stepRun struct {
 
 func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 	env := r.newEnv(r.Job, r.workspace)
-	env.Window = r.Slot.Window
+	env.Window, env.Offsets = r.Slot.Window, r.offsetsFor(step)
 	env.Log = r.log.With("step", step.ID)
 	env.FilesRead = r.noteFiles
 	env.PinFiles = func(selector string, choose func() ([]string, error)) ([]string, error) {
@@ -71,6 +71,9 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 	}
 	if err := s.guardEffect(ctx); err != nil {
 		return 0, err
+	}
+	if IsFlow(s.Step) {
+		return s.runFlow(ctx)
 	}
 	sink, err := target.Open(ctx, s.env, s.Mode)
 	if err != nil {

@@ -27,6 +27,9 @@ func ParseFile(path string, connectors []*datasource.Connector) (*Job, []Diagnos
 	if err != nil {
 		return nil, nil, err
 	}
+	if HasFlowExtension(path) {
+		return jobOfFlow(path, connectors)
+	}
 	return Parse(path, text, connectors)
 }
 

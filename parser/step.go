@@ -62,7 +62,8 @@ func (p *parser) parseStep(directives []directive) *Step {
 		p.fail(s.at, `a step starts with its ID; add "-- step=1" above this line`)
 	}
 	s.hasRules = slices.ContainsFunc(directives, isQualityRule)
-	s.source, s.target = p.newSide(asSource, directives, s.at), p.newSide(asTarget, directives, s.at)
+	s.source = p.newSide(asSource, directives, s.at)
+	s.target = p.newTarget(s, directives)
 	p.sortDirectives(s, directives)
 
 	s.SkipFollowingWhenEmpty, s.FailWhenEmpty, s.LoopOver = s.config.SkipFollowing, s.config.FailWhenEmpty, s.config.LoopOver
@@ -73,6 +74,7 @@ func (p *parser) parseStep(directives []directive) *Step {
 	modeIsValid := p.parseMode(s)
 	p.finishChecks(s)
 	p.parseSQL(s)
+	p.checkRowless(s)
 	s.Source = p.finishSide(s, s.source, s.Mode != datasource.Execute)
 	s.Target = p.finishSide(s, s.target, modeIsValid)
 	return &s.Step

@@ -9,19 +9,18 @@ import (
 // entry switches its refusal off.
 var (
 	unavailable = map[string]string{ // to advice
-		sparkSQL:                     `add "--  dialect=duckdb" to the header and write DuckDB's SQL`,
-		"selectExpr":                 "select from the table input in the step's SQL",
-		"configPrefix":               "set fileDir instead",
-		qualityRules:                 "",
-		s3Paths:                      "",
-		vaultReference:               "",
-		"scd2":                       "",
-		"mergewrite":                 "",
-		"logDrivenType=kafka_offset": "",
+		sparkSQL:       `add "--  dialect=duckdb" to the header and write DuckDB's SQL`,
+		"selectExpr":   "select from the table input in the step's SQL",
+		"configPrefix": "set fileDir instead",
+		qualityRules:   "",
+		s3Paths:        "",
+		vaultReference: "",
+		"scd2":         "",
+		"mergewrite":   "",
 	}
 	// A type that has a connector is available, whatever these two lists say.
 	unavailableTypes = []string{
-		"flow", "hive", "delta_lake", "kafka", "batch_kafka", "streaming_kafka",
+		"hive", "delta_lake", "kafka",
 		"es", "cassandra", "sftp", "scp", "ftp", "mount", "compresstar", "hdfs",
 	}
 	unsupportedTypes = []string{

@@ -17,7 +17,7 @@ func Forget(ctx context.Context, runner *jobs.Runner, job *parser.Job, options O
 	if err != nil {
 		return 0, err
 	}
-	hasWindows := !job.Period.IsZero() && job.LogDrivenType != parser.AutoIncID && !isDrivenByUpstream(job)
+	hasWindows := !job.Period.IsZero() && job.LogDrivenType != parser.AutoIncID && !isDrivenByUpstream(job) && !jobs.IsDrivenByOffsets(job)
 	if options.From != "" && !hasWindows {
 		return 0, errors.New("only a job that runs by a period can forget a range; leave out --from and --to")
 	}
@@ -50,6 +50,9 @@ func Forget(ctx context.Context, runner *jobs.Runner, job *parser.Job, options O
 	// Receipts go first. If that fails, the windows are still finished, and nothing is skipped or repeated.
 	if receipts, err = runner.ForgetReceipts(ctx, request, from, to, windows); err == nil {
 		err = runner.RunLog.Forget(ctx, request.Series, span)
+	}
+	if err == nil && from.IsZero() {
+		err = runner.ForgetFlows(request)
 	}
 	return receipts, logFailure(err)
 }

@@ -83,7 +83,7 @@ func runFolder(ctx context.Context, out *console, command *cobra.Command, paths 
 
 // loadFolder also returns how many of the jobs may run at once.
 func loadFolder(out *console, flags *pflag.FlagSet, paths []string, planning bool) (set *folder.Set, limit int, err error) {
-	for _, name := range []string{"from-step", "exclude-steps", "resume"} {
+	for _, name := range []string{"from-step", "exclude-steps", "resume", "instance"} {
 		if flags.Changed(name) {
 			return nil, 0, fmt.Errorf("--%s is about one job; give it that job's file alone", name)
 		}
@@ -100,12 +100,15 @@ func loadFolder(out *console, flags *pflag.FlagSet, paths []string, planning boo
 	for _, path := range set.NoSteps {
 		out.log.Info("skipped a file without steps", "file", path)
 	}
+	for _, job := range set.Endless {
+		out.log.Info("skipped a job that never ends; run it alone, or with etl schedule", "job", job.Name, "file", job.Path)
+	}
 	for _, job := range set.Jobs {
 		if job.Err != nil && !errors.Is(errors.Join(set.Conflicts...), job.Err) {
 			out.printError(job.Err)
 		}
 	}
-	if len(set.Jobs) == 0 {
+	if len(set.Jobs)+len(set.Endless) == 0 {
 		return nil, 0, fmt.Errorf("there are no jobs in %s; a job is a *.sql file with steps", strings.Join(paths, ", "))
 	}
 	return set, limit, errors.Join(set.Conflicts...)

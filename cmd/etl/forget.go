@@ -23,7 +23,8 @@ func forgetCommand(out *console) *cobra.Command {
 		Long: `Make a job's finished windows due again, and clear their receipts.
 
 JOB is a job file, or the name of a job in the project of the working directory.
-No rows are deleted: remove what the windows appended, or it will be there twice.`,
+No rows are deleted: remove what the windows appended, or it will be there twice.
+A flow loses its positions in files and the state of its steps, and keeps its dead letters.`,
 		Example: `  etl forget job.sql
   etl forget daily_revenue --from 2024-03-01 --to 2024-03-08`,
 		Args: cobra.ExactArgs(1),
@@ -63,7 +64,8 @@ func findJob(job string) (string, error) {
 		return "", err
 	}
 	var names, matches []string
-	for _, found := range folder.Load(files, transformers.Connectors).Jobs {
+	set := folder.Load(files, transformers.Connectors)
+	for _, found := range append(set.Jobs, set.Endless...) {
 		if names = append(names, found.Name); found.Name == job {
 			matches = append(matches, found.Path)
 		}

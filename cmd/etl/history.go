@@ -159,7 +159,7 @@ func (h *history) readRuns(ctx context.Context, log *runlog.Log, filter runlog.F
 	if err != nil {
 		return err
 	}
-	return log.AddChecks(ctx, h.runs)
+	return errors.Join(log.AddChecks(ctx, h.runs), log.AddStreams(ctx, h.runs))
 }
 
 // readGaps also finds what is due before and after the finished windows, if job is known.

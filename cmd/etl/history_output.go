@@ -41,6 +41,7 @@ func (h *history) writeText(to io.Writer, withSteps bool) error {
 			})
 		}
 		writeFilledColumns(out, runs)
+		writeStreams(out, h.runs...)
 	}
 	if h.more {
 		fmt.Fprintln(out, "There are older runs; raise --limit to see them.")
@@ -75,6 +76,7 @@ func (h *history) writeSteps(out *bufio.Writer, run *runlog.Run) {
 		fmt.Fprintln(out)
 		writeFilledColumns(out, steps)
 	}
+	writeStreams(out, run)
 	checks := [][]string{{"step", "name", "check", "onFail", "status", "rows"}}
 	for _, step := range run.Steps {
 		for _, c := range step.Checks {
@@ -132,6 +134,8 @@ func rowsWritten(run *runlog.Run) (rows int64) {
 	for _, step := range run.Steps {
 		if step.Status == runlog.Success && step.Mode != "" {
 			rows += step.Rows
+		} else if step.Stream != nil {
+			rows += step.Stream.Written
 		}
 	}
 	return rows
@@ -156,6 +160,7 @@ type pastStepJSON struct {
 	Target string `json:"target"`
 	Rows   int64  `json:"rows"`
 	outcomeJSON
+	Events *runlog.Stream `json:"events,omitempty"`
 }
 
 type outcomeJSON struct {
@@ -183,7 +188,7 @@ func (h *history) writeJSON(to io.Writer) error {
 			outcomeJSON: outcomeJSON{run.Status, at(run.StartedAt), at(run.EndedAt), run.Error}, Steps: []pastStepJSON{},
 		}
 		for _, step := range run.Steps {
-			entry.Steps = append(entry.Steps, pastStepJSON{step.ID, step.Source, step.Target, step.Rows, outcomeJSON{step.Status, at(step.StartedAt), at(step.EndedAt), step.Error}})
+			entry.Steps = append(entry.Steps, pastStepJSON{step.ID, step.Source, step.Target, step.Rows, outcomeJSON{step.Status, at(step.StartedAt), at(step.EndedAt), step.Error}, step.Stream})
 		}
 		summary.Runs = append(summary.Runs, entry)
 	}

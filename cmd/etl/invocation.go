@@ -24,6 +24,7 @@ type invocation struct {
 	now, period, defaultStart string
 	vars, sets                []string
 	output                    outputFormat
+	instance                  instance
 }
 
 // seriesFlags say which windows of a job are meant.
@@ -38,6 +39,7 @@ func (v *invocation) seriesFlags(command *cobra.Command) {
 	set.StringVar(&v.defaultStart, "default-start", "", "take this `time` or ID as the job's defaultStart")
 	set.StringVar(&v.period, "period", "", "take this `length` as the job's period")
 	set.StringVar(&v.now, "now", "", "take this `time` as the present")
+	v.instance.register(set)
 	command.MarkFlagsRequiredTogether("from", "to")
 }
 
@@ -77,7 +79,7 @@ func (v *invocation) load(out *console, command *cobra.Command, file string) (*p
 		return nil, nil, err
 	}
 	project, projectErr := jobs.OpenProject(file, v.sets, os.Environ())
-	return job, project, errors.Join(projectErr, v.override(job), v.complete(command, job))
+	return job, project, errors.Join(projectErr, v.override(job), v.instance.rename(job), v.complete(command, job))
 }
 
 func (v *invocation) override(job *parser.Job) (err error) {
@@ -89,7 +91,7 @@ func (v *invocation) override(job *parser.Job) (err error) {
 	if v.defaultStart == "" {
 		return nil
 	}
-	if job.Start = v.defaultStart; job.LogDrivenType != parser.AutoIncID {
+	if job.Start = v.defaultStart; job.LogDrivenType != parser.AutoIncID && !jobs.IsDrivenByOffsets(job) {
 		if job.DefaultStart, err = parser.ParseTime(v.defaultStart, job.Zone); err != nil {
 			return fmt.Errorf("--default-start: %w", err)
 		}

@@ -53,7 +53,7 @@ func main() {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(out), planCommand(out), scheduleCommand(out), forgetCommand(out), historyCommand(out))
+	root.AddCommand(runCommand(out), planCommand(out), scheduleCommand(out), forgetCommand(out), replayCommand(out), historyCommand(out))
 	ctx := untilSignal()
 	folder.FollowParent()
 	err := root.ExecuteContext(ctx)

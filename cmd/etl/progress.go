@@ -100,6 +100,9 @@ func (p *progress) line() string {
 	for _, step := range p.steps {
 		count, seconds := step.meter.Count(), time.Since(step.started).Seconds()
 		parts = append(parts, fmt.Sprintf("%s: %s rows, %s rows/s, %.1fs", step.label, grouped(count), grouped(int64(float64(count)/max(seconds, 0.001))), seconds))
+		if note := step.meter.Note(); note != "" {
+			parts[len(parts)-1] += ", " + note
+		}
 	}
 	return strings.Join(parts, " | ")
 }

@@ -43,7 +43,7 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(scheduler.Check(job, v.Options), notify.Check(project.Config, job)); err != nil {
+	if err := errors.Join(scheduler.Check(job, v.Options), scheduler.CheckFlows(project, job, v.Options), notify.Check(project.Config, job)); err != nil {
 		return nil, err
 	}
 	err = withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {

@@ -46,7 +46,7 @@ func scheduleCommand(out *console) *cobra.Command {
 			if err := errors.Join(err, varsErr); err != nil {
 				return err
 			}
-			runner.args = append([]string{"run", "--output=json"}, forwarded(command.Flags(), "jobs", "grace", "rescan", "listen")...)
+			runner.args = append([]string{"run", "--output=json"}, forwarded(command.Flags(), "jobs", "grace", "rescan", "listen", "instance")...)
 			return serve(&d, listen)
 		},
 	}
@@ -58,6 +58,7 @@ func scheduleCommand(out *console) *cobra.Command {
 	set.StringVar(&runner.options.Env, "env", defaultEnv, "the `name` of the environment; each has its own finished windows")
 	set.StringArrayVar(&vars, "var", nil, "define a variable, as `name=value`")
 	set.StringArrayVar(&runner.sets, "set", nil, "override a setting of the project, as `key=value`")
+	runner.instance.register(set)
 	return command
 }
 
@@ -92,12 +93,17 @@ type childRunner struct {
 	out        *console
 	args, sets []string
 	options    scheduler.Options
+	// instance is for the jobs that never end.
+	instance instance
 }
 
 func (r *childRunner) Run(ctx context.Context, job *folder.Job, resume bool) (folder.Result, []*runlog.Run) {
 	args := r.args
 	if resume {
 		args = slices.Concat(args, []string{"--resume"})
+	}
+	if job.NeverEnds && r.instance != "" {
+		args = slices.Concat(args, []string{"--instance=" + string(r.instance)})
 	}
 	result := runChild(ctx, r.out, args, job)
 	var runs []*runlog.Run
@@ -125,5 +131,12 @@ func (r *childRunner) Latest(ctx context.Context, job *folder.Job) (*runlog.Run,
 		return nil, err
 	}
 	defer log.Close()
-	return log.Latest(ctx, series)
+	if job.NeverEnds {
+		series.Job = r.instance.of(series.Job)
+	}
+	run, err := log.Latest(ctx, series)
+	if run != nil && job.NeverEnds {
+		err = log.AddStreams(ctx, []*runlog.Run{run})
+	}
+	return run, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/etl-run/etl/datasource/excel"
 	"github.com/etl-run/etl/datasource/http"
 	"github.com/etl-run/etl/datasource/json"
+	"github.com/etl-run/etl/datasource/kafka"
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/datasource/mysql"
 	"github.com/etl-run/etl/datasource/parquet"
@@ -21,4 +22,6 @@ var Connectors = []*datasource.Connector{
 	postgres.Connector, mysql.Connector, sqlite.Connector, duckdb.Connector,
 	csv.Connector, json.Connector, parquet.Connector, excel.Connector,
 	http.Connector, http.File,
+	kafka.Batch, kafka.Streaming,
+	local.Flow,
 }

@@ -150,7 +150,19 @@ func (p *peeked) Next() (arrow.RecordBatch, error) {
 }
 
 // Meter counts the rows that a step has moved so far. A nil Meter counts nothing.
-type Meter struct{ count atomic.Int64 }
+type Meter struct {
+	count atomic.Int64
+	note  atomic.Value
+}
+
+// SetNote sets what is shown beside the count.
+func (m *Meter) SetNote(note string) { m.note.Store(note) }
+
+// Note returns what SetNote has set.
+func (m *Meter) Note() string {
+	note, _ := m.note.Load().(string)
+	return note
+}
 
 // Add counts n more rows.
 func (m *Meter) Add(n int64) {

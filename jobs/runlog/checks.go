@@ -81,14 +81,7 @@ func (l *Log) recordChecks(ctx context.Context, run *Run, step *Step) error {
 // AddChecks fills in the checks of the steps of runs, which no other method reads.
 func (l *Log) AddChecks(ctx context.Context, runs []*Run) error {
 	for chunk := range slices.Chunk(runs, 200) {
-		var ids []string
-		steps := map[[2]string]*Step{}
-		for _, run := range chunk {
-			ids = append(ids, run.ID)
-			for _, step := range run.Steps {
-				steps[[2]string{run.ID, step.ID}] = step
-			}
-		}
+		ids, steps := indexSteps(chunk)
 		var records []checkRow
 		query, arguments, err := sqlx.In(l.quoted(selectChecks), ids)
 		if err == nil {

@@ -16,7 +16,7 @@ const (
 		:job_start_time, :status, :last_update_time, :last_update_time, :load_type, :file, :project_name, :runtime_args, :error,
 		:env, :key_vars, :series, :slot, :pass, :origin, :pins, :finished, :pending)`
 	setOutcome = `update job_log set status = :status, job_end_time = :job_end_time, last_update_time = :last_update_time,
-		data_range_end = :data_range_end, file = :file, error = :error, pins = :pins,
+		data_range_start = :data_range_start, data_range_end = :data_range_end, file = :file, error = :error, pins = :pins,
 		slot = :slot, finished = :finished, pending = :pending`
 	whereAlive = " where job_id = :job_id and error <> '" + diedError + "'"
 	updateRun  = setOutcome + whereAlive

@@ -71,6 +71,8 @@ type Step struct {
 	// Read and Rejected are set by a step that has checks. Any other has read the Rows that it wrote.
 	Read, Rejected int64
 	Checks         []Check
+	// Stream is set by a step that moves events.
+	Stream *Stream
 }
 
 // recordLimit bounds a record that is written in spite of cancellation.

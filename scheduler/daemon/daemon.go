@@ -41,6 +41,7 @@ type Daemon struct {
 	entries []*entry
 	running int
 	endings chan ending
+	keepers keepers
 }
 
 type ending struct {
@@ -58,7 +59,8 @@ func wallTime() time.Time { return time.Now().Round(0) }
 func (d *Daemon) Run(ctx context.Context) error {
 	jobCtx, stopJobs := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopJobs()
-	d.endings = make(chan ending)
+	d.endings, d.keepers.ctx = make(chan ending), ctx
+	defer d.keepers.running.Wait()
 	if err := d.scan(true); err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ type Monitor struct {
 	invocations, runs, rows        *prometheus.CounterVec
 	durations                      *prometheus.HistogramVec
 	running, lastSuccess, nextTime *prometheus.GaugeVec
+	events                         *prometheus.CounterVec
+	lag                            *prometheus.GaugeVec
 	invalid                        prometheus.Gauge
 	stopping, unreadable           atomic.Bool
 }
@@ -48,6 +50,8 @@ func NewMonitor() *Monitor {
 		running:     gauge("etl_running", "1 while the job is running."),
 		lastSuccess: gauge("etl_last_success_timestamp_seconds", "When a run of the job last succeeded."),
 		nextTime:    gauge("etl_next_firing_timestamp_seconds", "When the job's schedule fires next."),
+		events:      counter("etl_events_total", "Events of a job that never ends, up to its last checkpoint: read, written, dropped or rejected.", "outcome"),
+		lag:         gauge("etl_lag", "Events, or bytes of files, that a job that never ends had still to read at its last checkpoint."),
 		invalid:     with.NewGauge(prometheus.GaugeOpts{Name: "etl_invalid_files", Help: "Job files that cannot run as they are."}),
 	}
 }
@@ -114,9 +118,32 @@ func (m *Monitor) succeeded(e *entry, at time.Time) {
 	m.lastSuccess.WithLabelValues(labelsOf(e)...).Set(float64(at.Unix()))
 }
 
+// streamCounts are the counts that the metrics already have, by run and step.
+type streamCounts map[[2]string]runlog.Stream
+
+func (m *Monitor) streamed(e *entry, run *runlog.Run, seen streamCounts) {
+	for _, step := range run.Steps {
+		if step.Stream == nil {
+			continue
+		}
+		key := [2]string{run.ID, step.ID}
+		now, before := *step.Stream, seen[key]
+		seen[key] = now
+		for outcome, more := range map[string]int64{
+			"read": now.Read - before.Read, "written": now.Written - before.Written,
+			"dropped": now.Dropped - before.Dropped, "rejected": now.Rejected - before.Rejected,
+		} {
+			m.events.WithLabelValues(labelsOf(e, outcome)...).Add(float64(max(more, 0)))
+		}
+		if now.Lag >= 0 {
+			m.lag.WithLabelValues(labelsOf(e)...).Set(float64(now.Lag))
+		}
+	}
+}
+
 // forget drops the gauges of a job that is gone. Its counters stay, so that its last failure is scraped.
 func (m *Monitor) forget(e *entry) {
-	for _, gauge := range []*prometheus.GaugeVec{m.running, m.lastSuccess, m.nextTime} {
+	for _, gauge := range []*prometheus.GaugeVec{m.running, m.lastSuccess, m.nextTime, m.lag} {
 		gauge.DeleteLabelValues(labelsOf(e)...)
 	}
 }

@@ -58,8 +58,9 @@ func (d *Daemon) adopt(set *folder.Set) {
 		d.Monitor.expect(e)
 		entries[job], d.entries = e, append(d.entries, e)
 	}
+	d.keep(set)
 	d.Monitor.invalid.Set(float64(invalid))
-	d.Log.Info("jobs loaded", "scheduled", len(d.entries), "unscheduled", len(set.Jobs)-len(d.entries)-invalid, "invalid", invalid)
+	d.Log.Info("jobs loaded", "scheduled", len(d.entries), "unscheduled", len(set.Jobs)-len(d.entries)-invalid, "invalid", invalid, "endless", len(set.Endless))
 	for _, e := range old {
 		e.retire()
 	}

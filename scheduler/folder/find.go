@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/etl-run/etl/parser"
 )
 
 // File is a candidate for a job. Two are equal while the file is unchanged.
@@ -21,7 +23,7 @@ type File struct {
 	problem string
 }
 
-// Find returns the paths that are files, and the *.sql files below those that
+// Find returns the paths that are files, and the *.sql and flow files below those that
 // are folders, each once. It leaves out hidden names and links to folders.
 func Find(paths []string) ([]File, error) {
 	var files []File
@@ -53,6 +55,10 @@ func Find(paths []string) ([]File, error) {
 				return fs.SkipDir
 			case !hidden && strings.EqualFold(filepath.Ext(path), ".sql"):
 				if file := describe(path); file.mode.IsRegular() {
+					add(file)
+				}
+			case !hidden && parser.HasFlowExtension(path):
+				if file := describe(path); file.mode.IsRegular() && parser.IsFlowFile(path) {
 					add(file)
 				}
 			}

@@ -23,12 +23,17 @@ type Job struct {
 	Err    error
 	// Needs are its dependencies, as far as they are in the set.
 	Needs []*Job
+	// Files are its own file, and then those of its flows.
+	Files     []File
+	NeverEnds bool
 }
 
 // Set is the jobs of some files.
 type Set struct {
 	// Jobs come after those that they need, and otherwise in the order of the files.
 	Jobs []*Job
+	// Endless are the valid jobs that never end, which are not among Jobs.
+	Endless []*Job
 	// NoSteps are the files that are not jobs.
 	NoSteps []string
 	// Conflicts are the cycles and the names used twice. Each is also the Err of the jobs in it.
@@ -46,8 +51,10 @@ func Load(files []File, connectors []*datasource.Connector) *Set {
 			jobs = append(jobs, job)
 		}
 	}
+	jobs = withoutParts(jobs)
 	set.link(jobs)
 	set.order(jobs)
+	set.setEndlessApart()
 	return set
 }
 
@@ -58,7 +65,7 @@ func load(file File, connectors []*datasource.Connector) *Job {
 	} else if job.Project, job.Err = config.ProjectDir(file.Path); job.Err == nil {
 		job.Parsed, _, job.Err = parser.ParseFile(file.Path, connectors) // Its own process gives the warnings.
 	}
-	if job.Parsed != nil {
+	if job.inspectFlows(file); job.Parsed != nil {
 		job.Name = job.Parsed.Name
 	} else {
 		job.Name = parser.NameOf(file.Path, connectors)
