@@ -1,0 +1,28 @@
+// Package lookup answers the functions query and lookup of a flow's rules.
+package lookup
+
+import (
+	"context"
+	"errors"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/jobs/flow/value"
+	"github.com/etl-run/etl/parser/flowfile"
+)
+
+// ErrUnusable marks an error that every event would meet, such as a wrong
+// password or bad SQL. An outage is marked with event.Retryable instead, and
+// any other error is the fault of one event.
+var ErrUnusable = errors.New("the step's database cannot be used")
+
+// Database is safe for concurrent use. Its methods are those of rules.Host.
+type Database interface {
+	Query(ctx context.Context, arena *value.Arena, sql string, args []*value.Value) (*value.Value, error)
+	Lookup(ctx context.Context, arena *value.Arena, key []byte) (*value.Value, error)
+	Close() error
+}
+
+// Open returns the database of a step, for up to users goroutines at once.
+func Open(ctx context.Context, env *datasource.Env, database *flowfile.Database, users int) (Database, error) {
+	return nil, errors.ErrUnsupported
+}
