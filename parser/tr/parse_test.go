@@ -82,7 +82,7 @@ var refused = map[string]string{
 	"define total = 1\nOUT = total":       `unknown name "total"; did you mean "$total"?`,
 	`define a = $a`:                       `declare it first with "define"`,
 	"for ($x : IN.a) OUT = $x\nOUT = $x":  `2:7: the variable "$x" is not defined`,
-	`OUT = Enviroment.a`:                  `did you mean "Environment"?`,
+	`OUT = Envirnmnt.a`:                   `did you mean "Environment"?`,
 	`OUT = Headers.content-type`:          `IN."a-b"`,
 	`OUTPUT.targetTopik = "a"`:            `1:8: INPUT and OUTPUT are followed by one of .body, .key, .headers, .sourceTopic, .targetTopic, .branch; did you mean "targetTopic"?`,
 	`OUTPUT[0] = 1`:                       `followed by one of`,

@@ -197,11 +197,12 @@ func (s *scanner) stringEnd(i int) (end int, escapes bool) {
 			return i, escapes
 		case c == '\\':
 			escapes = true
-			if unescaped[at(b, i+1)] != 0 {
+			switch {
+			case unescaped[at(b, i+1)] != 0:
 				i += 2
-			} else if unicodeEscape(b[i:]) >= 0 {
+			case unicodeEscape(b[i:]) >= 0:
 				i += 6
-			} else {
+			default:
 				return s.fail(i, "a valid escape"), false
 			}
 		case c >= utf8.RuneSelf:
