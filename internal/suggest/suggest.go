@@ -5,6 +5,10 @@ import "strings"
 
 // Closest returns the known word nearest to a misspelt one, or "" if none is near.
 func Closest(word string, known []string) string {
+	const longestWord = 200 // Comparing takes quadratic time.
+	if len(word) > longestWord {
+		return ""
+	}
 	best, bestDistance := "", max(1, len(word)/3)+1
 	for _, candidate := range known {
 		if abs(len(candidate)-len(word)) >= bestDistance+2 {

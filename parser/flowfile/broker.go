@@ -11,8 +11,6 @@ import (
 	"github.com/etl-run/etl/parser/hocon"
 )
 
-var javaPackage = regexp.MustCompile(`^[\pL_$][\pL\d_$]*(\.[\pL_$][\pL\d_$]*)*$`)
-
 // brokerSource is a DataBroker source, with what decides its edges.
 type brokerSource struct {
 	*Node
@@ -32,6 +30,7 @@ func (l *loader) dataBroker(flow *Flow) {
 	b := &broker{loader: l, names: map[string]*Node{}}
 	o := l.entry("the file", l.root).object()
 	o.allow("kubernetes")
+	javaPackage := regexp.MustCompile(`^[\pL_$][\pL\d_$]*(\.[\pL_$][\pL\d_$]*)*$`)
 	namespace := o.need("namespace")
 	flow.Name = namespace.text()
 	if namespace.expand().known && (!javaPackage.MatchString(flow.Name) || utf8.RuneCountInString(flow.Name) > longestNamespace) {

@@ -147,15 +147,15 @@ func (l *loader) spend(bytes int, at parser.Pos) bool {
 	return l.work <= maxWork && len(l.errors) <= maxDiagnostics
 }
 
-// Any value may be a secret under a misspelt key, so a line is shown only if it is known to hold none.
-var (
-	harmlessLine = regexp.MustCompile(`^[\s-]*"?(name|type|destination|error|condition|filter|mode|route|precision|tag|source|input|output|level|message|topic|timeout|index|document_id|message_key)"?\s*[:=]` +
-		`([^{}#,:=]|\$\{[\w.?-]+\}|#\{|\}|[=!<>]=)*$`)
-	secretWord = regexp.MustCompile(`(?i)pas+w|pwd|secret|token|credential`)
-)
-
 // present puts diagnostics in the order of their places, with their lines.
 func (l *loader) present(list []parser.Diagnostic) []parser.Diagnostic {
+	if len(list) == 0 {
+		return nil
+	}
+	// Any value may be a secret under a misspelt key, so a line is shown only if it is known to hold none.
+	harmlessLine := regexp.MustCompile(`^[\s-]*"?(name|type|destination|error|condition|filter|mode|route|precision|tag|source|input|output|level|message|topic|timeout|index|document_id|message_key)"?\s*[:=]` +
+		`([^{}#,:=]|\$\{[\w.?-]+\}|#\{|\}|[=!<>]=)*$`)
+	secretWord := regexp.MustCompile(`(?i)pas+w|pwd|secret|token|credential`)
 	slices.SortStableFunc(list, func(a, b parser.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
 	})

@@ -192,7 +192,7 @@ func (e entry) integer(fallback, least, most int) int {
 }
 
 var (
-	durationText  = regexp.MustCompile(`^\s*(\d{1,20}(?:\.\d{1,20})?)\s*([a-z]*)\s*$`)
+	durationText  = regexp.MustCompile(`^\s*(\d+(?:\.\d+)?)\s*([a-z]*)\s*$`)
 	durationUnits = []struct {
 		unit  time.Duration
 		names string
@@ -209,8 +209,9 @@ var (
 
 // duration reads a number with a unit, which is milliseconds if it is left out.
 func (e entry) duration(fallback time.Duration) time.Duration {
+	const mostDigits = 40
 	x := e.expand()
-	if parts := durationText.FindStringSubmatch(x.text); parts != nil {
+	if parts := durationText.FindStringSubmatch(x.text); parts != nil && len(parts[1]) <= mostDigits {
 		for _, u := range durationUnits {
 			if slices.Contains(strings.Split(u.names, " "), parts[2]) {
 				amount, _ := new(big.Rat).SetString(parts[1])

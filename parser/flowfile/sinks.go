@@ -178,15 +178,28 @@ func (l *loader) statementSink(o *object, system string, m *Mapping) event.SinkC
 		m.Target, m.TargetIsPath = Code{path, host.template(m.Fields).Pos}, true
 	}
 	sql.code(func(c Code) error {
-		var uses []*ruby.Field
-		pos, done := c.Pos, 0
-		for _, at := range placeholder.FindAllStringSubmatchIndex(c.Text, -1) {
-			pos, done = pos.After(c.Text[done:at[0]]), at[0]
-			if name := strings.TrimSpace(c.Text[at[2]:at[3]]); name != "*" && name != "*:json" {
-				uses = append(uses, &ruby.Field{Name: name, Pos: pos})
-			}
+		err := sink.Check()
+		if err == nil {
+			return nil
 		}
-		return checkMapped(uses, m.Fields)
+		// The sink's own error has no place, and is only about the first fault.
+		if unmapped := checkMapped(placeholders(c), m.Fields); unmapped != nil {
+			return unmapped
+		}
+		return err
 	})
 	return sink
+}
+
+// placeholders lists the uses of single fields in sql.
+func placeholders(sql Code) []*ruby.Field {
+	var uses []*ruby.Field
+	pos, done := sql.Pos, 0
+	for _, at := range placeholder.FindAllStringSubmatchIndex(sql.Text, -1) {
+		pos, done = pos.After(sql.Text[done:at[0]]), at[0]
+		if name := strings.TrimSpace(sql.Text[at[2]:at[3]]); !strings.HasPrefix(name, "*") {
+			uses = append(uses, &ruby.Field{Name: name, Pos: pos})
+		}
+	}
+	return uses
 }

@@ -168,6 +168,9 @@ func TestErrors(t *testing.T) {
 		{"f.yaml", "a: key #{ctx.id}", "for a comment"},
 		{"f.yaml", "a: {{ x }}", "a key must be text"},
 		{"f.yaml", "a: 1\n---\nb: 2", "3:1: a second YAML document"},
+		{"f.yaml", "a:\n\tb: 1", "2:1: invalid YAML: this line is indented with a tab"},
+		{"f.yaml", "a:\u00a01\nb: 1", "no-break space"},
+		{"f.conf", strings.Repeat("a", 1e5) + ": ${" + strings.Repeat("b", 1e5) + "}", "is not defined"},
 		{"f.yaml", "- a", "1:1: the file must hold keys"},
 	} {
 		_, err := resolve(c.name, c.text)

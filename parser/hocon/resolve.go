@@ -147,7 +147,7 @@ func (r *resolver) evaluate(s *slot) *shape {
 		return invalid(s.pos)
 	}
 	if slices.ContainsFunc(solid, func(t term) bool { return kindOf(t) != kind }) {
-		return r.fail(problem(s.pos, "this value joins text, lists or objects of different kinds; a comma may be missing"))
+		return r.fail(problem(s.pos, "this value joins text, lists or objects of different kinds; a comma or a value may be missing"))
 	}
 	if kind == Object {
 		if under := r.force(s.under); under != nil && under.Kind == Object {

@@ -3,6 +3,7 @@ package hocon
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -57,6 +58,15 @@ func (f *yamlFile) syntaxError(err error) error {
 	at, message := f.pos(fault.Mark.Line, fault.Mark.Column), fault.Message
 	if strings.Contains(message, "unknown anchor") { // It quotes the name, which may be a password that starts with *.
 		return problem(at, "this * refers to no anchor; define one with & before it, or put the value in quotes")
+	}
+	if at.Line <= len(f.lines) {
+		line := f.lines[at.Line-1]
+		if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+			return problem(at, "invalid YAML: this line is indented with a tab; use spaces")
+		}
+		if slices.ContainsFunc(f.lines[max(at.Line-2, 0):at.Line], func(line string) bool { return strings.Contains(line, "\u00a0") }) {
+			message += ", and this line or the one before has a no-break space"
+		}
 	}
 	if fault.ContextMsg != "" && fault.ContextMark.Line != 0 && fault.ContextMark.Line != at.Line {
 		return problem(at, "invalid YAML: %s (%s that starts on line %d); check the indentation and the quotes", message, fault.ContextMsg, fault.ContextMark.Line)
