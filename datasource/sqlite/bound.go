@@ -44,7 +44,7 @@ func (c *boundConn) AboutRecord(err error) bool {
 }
 
 func (c *boundConn) Exec(ctx context.Context, statement string) (int64, error) {
-	if strings.Contains(statement, "savepoint") && c.db.AutoCommit() {
+	if strings.HasPrefix(statement, "rollback to") && c.db.AutoCommit() {
 		return 0, relational.ErrEndsTransaction
 	}
 	db := c.db

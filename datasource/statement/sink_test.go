@@ -402,9 +402,10 @@ func BenchmarkWrite(b *testing.B) {
 		for _, variant := range []string{"bulk", "statement", "duplicates"} {
 			b.Run(name+"/"+variant, func(b *testing.B) {
 				d, text, key := newDatabase(b, name), insert, ""
-				if variant == "statement" {
+				switch variant {
+				case "statement":
 					text = strings.Replace(insert, "%{q}", "abs(%{q})", 1)
-				} else if variant == "duplicates" {
+				case "duplicates":
 					key = " primary key"
 				}
 				d.run("create table t (id bigint" + key + ", a text, b text, c text, n decimal(12,2), q int, ok boolean, at timestamp(3))")

@@ -51,7 +51,7 @@ func (r *reader) quoted(quote string) string {
 			text.WriteString(quote)
 		case quote == `"` && r.rest[0] == '\\':
 			text.WriteRune(r.escape())
-		case quote == `"` && len(r.rest) > 1 && r.rest[0] == '#' && strings.Contains("{$@", r.rest[1:2]):
+		case quote == `"` && len(r.rest) > 1 && r.rest[0] == '#' && strings.ContainsAny(r.rest[1:2], "{$@"):
 			r.fail("a string inside Ruby code cannot interpolate: put it in single quotes to mean the text itself")
 		default:
 			text.WriteByte(r.rest[0])
