@@ -1,9 +1,30 @@
 package datasource
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"time"
 )
+
+// LogSource is a Source that reads a log by offsets: Env.Offsets if that is set, and else all of it.
+type LogSource interface {
+	// Bounds returns where each partition starts, and up to where it can be read now.
+	Bounds(ctx context.Context, env *Env) (starts, ends Offsets, err error)
+}
+
+// StreamSource is a LogSource whose step, with those after it, is repeated until the job is stopped.
+type StreamSource interface {
+	LogSource
+	// Pace returns the time from one micro-batch to the next, and the most messages in one.
+	Pace() (interval time.Duration, messages int64)
+}
+
+// OffsetRange is the messages from From up to, and not including, To.
+type OffsetRange struct {
+	From Offsets `json:"from"`
+	To   Offsets `json:"to"`
+}
 
 // Offsets are places in a log, by topic and partition: each is that of the next message to read.
 type Offsets map[string]map[int32]int64

@@ -46,7 +46,7 @@ func (r Request) checkWindow(step *parser.Step) error {
 	switch {
 	case !windowed && step.Mode == datasource.Replace:
 		return parser.Diagnostic{Pos: step.Pos, Message: "writeMode=replace replaces the rows of a window, and this run has none; pass --from and --to, or give the job a period"}
-	case (windowed || r.Slot.Marks != nil) && r.Job.ExplicitOverwrite && !step.ModeStated && IsOrdered(r.Job, step) && !namedByData:
+	case (windowed || r.Slot.Marks != nil || r.Slot.Offsets != nil) && r.Job.ExplicitOverwrite && !step.ModeStated && IsOrdered(r.Job, step) && !namedByData:
 		return parser.Diagnostic{Pos: step.Target.Pos, Message: "windows would overwrite each other at this path; put ${DATA_RANGE_START} or ${YEAR}-${MONTH}-${DAY} in it, set partitionBy, or state writeMode=overwrite or append"}
 	}
 	return nil

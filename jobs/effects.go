@@ -30,7 +30,7 @@ func transforms(step *parser.Step) bool {
 	source := step.Source.Connector
 	looksUp := source.Dialect != 0 && feedsLaterSteps(step) && step.SQLDialect.OnlyReads(step.SQL)
 	byKeys := source.EffectIf != nil && source.EffectIf(func(name string) string { return keyValue(step.Source, name) })
-	return step.Target.Connector.HasEffect || source.HasEffect && !looksUp || byKeys
+	return step.Target.Connector.HasEffect || step.Target.Connector.TargetHasEffect || source.HasEffect && !looksUp || byKeys
 }
 
 // feedsLaterSteps reports whether step's result stays in the run.

@@ -11,13 +11,14 @@ import (
 // that the steps that remain see the rows that the committed ones saw.
 // Run logs and receipts store them as JSON.
 type pins struct {
+	Batch      *batch `json:"batch,omitempty"`
 	UpperBound string `json:"upperBound,omitempty"`
 	// Files are the lists of files, by what selected them.
 	Files map[string][]string `json:"files,omitempty"`
 }
 
 func (p *pins) encode() string {
-	if p.UpperBound == "" && len(p.Files) == 0 {
+	if p.UpperBound == "" && len(p.Files) == 0 && p.Batch == nil {
 		return ""
 	}
 	text, _ := json.Marshal(p) // Strings always marshal.
@@ -34,7 +35,7 @@ func (p *pins) adopt(encoded string) (overruled bool, err error) {
 		return false, fmt.Errorf("the record of an earlier attempt is damaged: %w", err)
 	}
 	overruled = p.UpperBound != "" && earlier.UpperBound != "" && p.UpperBound != earlier.UpperBound
-	p.UpperBound = cmp.Or(earlier.UpperBound, p.UpperBound)
+	p.UpperBound, p.Batch = cmp.Or(earlier.UpperBound, p.UpperBound), cmp.Or(earlier.Batch, p.Batch)
 	for selector, files := range earlier.Files {
 		own, chosen := p.Files[selector]
 		overruled = overruled || chosen && !slices.Equal(own, files)

@@ -25,6 +25,8 @@ func (r Request) receiptKey(step *parser.Step) datasource.Receipt {
 	receipt := datasource.Receipt{Job: r.Job.Name, Series: r.Series.ID(), Slot: r.Slot.Key, Step: step.ID}
 	if pass := r.Slot.passOf(step); pass != "" {
 		receipt.Slot += passMark + digest.Of(pass)[:shortDigest]
+	} else if number := r.Slot.batch; number > 0 {
+		receipt.Start, receipt.End = batchTime(number), batchTime(number+1)
 	} else if r.Slot.Window.Periodic && r.Slot.Upstream == "" {
 		receipt.Start, receipt.End = r.Slot.Window.Start, r.Slot.Window.End
 	}
@@ -35,6 +37,9 @@ const passMark = "#"
 
 // consultReceipts returns errWritten if the target holds the step's receipt.
 func (s *stepRun) consultReceipts(ctx context.Context, keeper datasource.ReceiptKeeper) error {
+	if err := s.consultBatches(ctx, keeper); err != nil {
+		return err
+	}
 	r, key := s.parent, s.parent.receiptKey(s.Step)
 	found, err := keeper.Receipts(ctx, key)
 	if err != nil {

@@ -150,7 +150,7 @@ var errNoRows = errors.New("no rows")
 func (r *run) steps(ctx context.Context) error {
 	stop := r.settleBound()
 	for i, step := range r.Job.Steps {
-		if stop == nil && Streams(step) {
+		if stop == nil && repeats(step) {
 			return r.stream(ctx, r.Job.Steps[i:])
 		} else if stop == nil {
 			stop = r.settleOffsets(ctx, step)

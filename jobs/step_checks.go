@@ -176,7 +176,7 @@ const abandonedLimit = 100
 // by a new one. Its reject file goes if the rows that belong with it never arrived.
 func (s *stepRun) removeAbandoned(ctx context.Context, file *checks.File) error {
 	r := s.parent
-	if r.Slot.Window.Periodic || r.Slot.Marks != nil || r.Slot.Upstream != "" {
+	if r.Slot.Window.Periodic || r.Slot.Marks != nil || r.Slot.Offsets != nil || r.Slot.Upstream != "" {
 		return nil
 	}
 	earlier, err := r.RunLog.Runs(ctx, r.Job.Name, abandonedLimit)

@@ -101,7 +101,6 @@ func (p *parser) parseHeader(directives []directive) {
 		}
 	}
 	if d, ok := set.given["logDrivenType"]; ok {
-		p.refuse(d.nameAt, "logDrivenType="+string(h.LogDrivenType), "logDrivenType="+d.value)
 		if h.LogDrivenType == Upstream && h.Upstream == "" {
 			p.lenient(d.valueAt, "logDrivenType=upstream needs the key upstream, with the name of the job whose runs drive this one")
 		}

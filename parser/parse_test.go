@@ -245,7 +245,6 @@ func TestRefused(t *testing.T) {
 		{strings.Repeat(" ", maxFileSize+1), "at most 16 MiB"},
 
 		{"-- workflow=w\n" + toConsole + "select 1", "4:1: local SQL in the Spark dialect is not available in this version"},
-		{"--  logDrivenType=kafka_offset\n" + fromCSV, "logDrivenType=kafka_offset is not available"},
 		{"--  notify\n--   notifyCondition=ALWAYS\n" + fromCSV, "notify needs recipients"},
 		{"--  notify\n--   connectionName=chat\n" + fromCSV, "notifyType=webhook"},
 		{"--  notify\n--   notifyType=webhook\n" + fromCSV, "either connectionName or url"},

@@ -25,7 +25,12 @@ func (p *Plan) Run(ctx context.Context, finished func()) ([]*runlog.Run, error) 
 	runs, err := p.runSlots(ctx, p.Slots, finished)
 	for err == nil && len(runs) > 0 {
 		var next []jobs.Slot
-		if next, err = p.following(ctx, runs[len(runs)-1]); err != nil || next == nil {
+		if slot := p.Slots[len(p.Slots)-1]; slot.Offsets != nil {
+			next = followingOffsets(slot)
+		} else {
+			next, err = p.following(ctx, runs[len(runs)-1])
+		}
+		if err != nil || next == nil {
 			break
 		}
 		var more []*runlog.Run

@@ -6,6 +6,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
 )
@@ -50,7 +51,7 @@ func NextClosing(job *parser.Job, fired, now time.Time) time.Time {
 
 // IsSingle reports whether each invocation of job is a new run. Any other job does only what is due.
 func IsSingle(job *parser.Job) bool {
-	return job.Period.IsZero() && job.LogDrivenType != parser.AutoIncID && !isDrivenByUpstream(job)
+	return job.Period.IsZero() && job.LogDrivenType != parser.AutoIncID && !isDrivenByUpstream(job) && !jobs.IsDrivenByOffsets(job)
 }
 
 // SeriesOf returns the series to which an invocation of job adds its runs.

@@ -60,6 +60,9 @@ func Check(job *parser.Job, options Options) error {
 
 // sampleSlot returns a slot that has the variables which the job's real ones will have.
 func (o Options) sampleSlot(job *parser.Job) (jobs.Slot, error) {
+	if jobs.IsDrivenByOffsets(job) {
+		return o.offsetSlot(job)
+	}
 	if job.LogDrivenType == parser.AutoIncID {
 		axis, first, err := firstMark(job)
 		return jobs.Slot{Marks: &jobs.Marks{Axis: axis, From: first}}, err
@@ -86,6 +89,8 @@ func NewPlan(ctx context.Context, runner *jobs.Runner, job *parser.Job, options 
 	p := &planner{Options: options, job: job, log: runner.RunLog, Plan: &Plan{runner: runner, base: base, parallel: max(options.Parallel, 1)}}
 	plan := p.planWindows
 	switch {
+	case jobs.IsDrivenByOffsets(job):
+		plan = p.planOffsets
 	case job.LogDrivenType == parser.AutoIncID:
 		plan = p.planWatermark
 	case isDrivenByUpstream(job):

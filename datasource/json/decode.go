@@ -104,6 +104,7 @@ type record struct {
 	schema rows.Schema
 	names  names
 	fields []*field // nil for those that are not wanted
+	open   bool     // other keys are passed over
 }
 
 func newRecord(schema rows.Schema, path string) *record {
@@ -129,7 +130,12 @@ func (r *record) read(p *piece) error {
 		if i < 0 {
 			i = r.schema.Index(string(name))
 		}
+		if i < 0 && r.open && len(r.fields) < maxColumns {
+			i, r.fields = r.names.add(string(name)), append(r.fields, nil)
+		}
 		switch {
+		case i < 0 && r.open:
+			err = p.SkipValue()
 		case i < 0:
 			err = p.fault(quoted, r.unknown(name))
 		case !r.names.claim(i):

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -51,8 +53,7 @@ func (c *cluster) describe(ctx context.Context, create bool, topics ...string) (
 		c.answered = true
 		return response.Topics, nil
 	}
-	var closed *kgo.ErrFirstReadEOF
-	if !c.answered && errors.As(err, &closed) {
+	if !c.answered && isAny(err, io.EOF, syscall.ECONNRESET) {
 		//nolint:errorlint // Wrapped, it would count as an outage.
 		err = fmt.Errorf("the broker closed the connection; check security.protocol and the login: %v", err)
 	}

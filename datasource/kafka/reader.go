@@ -38,6 +38,12 @@ func newReader(properties *kafkaclient.Properties, topics []string, log *slog.Lo
 	return &reader{cluster: cluster, Consumer: consumer, topics: slices.Compact(slices.Sorted(slices.Values(topics))), log: log}, err
 }
 
+// Close makes a reader an io.Closer.
+func (r *reader) Close() error {
+	r.cluster.Close()
+	return nil
+}
+
 func (r *reader) layout(ctx context.Context) ([]kmsg.MetadataResponseTopic, error) {
 	topics, err := r.describe(ctx, false, r.topics...)
 	for _, topic := range topics {

@@ -60,7 +60,7 @@ func (c *SourceConfig) OpenSource(ctx context.Context, env *datasource.Env, star
 	}
 	if err != nil {
 		s.end(nil)
-		reader.Close()
+		reader.cluster.Close()
 		return nil, err
 	}
 	s.watching.Go(s.watch)
@@ -203,6 +203,6 @@ func (s *source) Close() error {
 	} else {
 		go s.client.Close()
 	}
-	s.reader.Close()
+	s.reader.cluster.Close()
 	return nil
 }

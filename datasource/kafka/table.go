@@ -41,7 +41,7 @@ func (c *SourceConfig) OpenTable(ctx context.Context, env *datasource.Env) (*Tab
 	reader.Patience = 0
 	t := &Table{reader: reader, values: map[string][]byte{}}
 	if err := t.catchUp(ctx); err != nil {
-		reader.Close()
+		reader.cluster.Close()
 		return nil, err
 	}
 	ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -115,6 +115,6 @@ func (t *Table) Err() error {
 func (t *Table) Close() error {
 	t.stop()
 	t.done.Wait()
-	t.reader.Close()
+	t.reader.cluster.Close()
 	return nil
 }
