@@ -51,7 +51,7 @@ type Step interface {
 	// Database returns a named connection to PostgreSQL or MySQL.
 	Database(connection string) Database
 	// HTTP returns a client with the base URL, login, timeouts and retries of a
-	// named connection, or a plain one for "". A status other than 2xx is an error.
+	// named connection, or a plain one for "". A status other than 2xx is a *StatusError.
 	HTTP(connection string) *http.Client
 	// GetJSON decodes the answer to a GET into a pointer, as DecodeJSON does.
 	GetJSON(connection, url string, into any)

@@ -42,3 +42,11 @@ type Message struct {
 	// Attachments are contents by file name.
 	Attachments map[string][]byte
 }
+
+// StatusError is an HTTP answer whose status is not 2xx. Find it with errors.As.
+type StatusError struct {
+	Status  int
+	Message string
+}
+
+func (e *StatusError) Error() string { return e.Message }

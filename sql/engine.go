@@ -5,6 +5,8 @@ package sql
 import (
 	"context"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -25,7 +27,20 @@ type Engine interface {
 	// FROM clause that yields in and may be read once. It returns the rows
 	// changed or copied, and fails if in does, even at its very end.
 	Consume(ctx context.Context, in rows.Stream, meter *rows.Meter, build func(relation string) string) (int64, error)
+	// Register adds a scalar function, whose name has to be new.
+	Register(ctx context.Context, function Function) error
 	Close() error
+}
+
+// Function is a scalar function that works on a vector of rows at a time.
+type Function struct {
+	Name       string
+	Parameters rows.Schema
+	Result     rows.Type
+	// Call returns a value for each row, also where an argument is NULL. It is called concurrently.
+	Call func(arguments arrow.RecordBatch) (arrow.Array, error)
+	// Close is called when the engine closes.
+	Close func()
 }
 
 // Input is a stream under the name by which a query reads it.

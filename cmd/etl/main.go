@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/etl-run/etl/jobs/runlog"
+	"github.com/etl-run/etl/plugins/guest"
 	"github.com/etl-run/etl/scheduler"
 	"github.com/etl-run/etl/scheduler/folder"
 )
@@ -42,6 +43,7 @@ type exitError struct {
 
 func main() {
 	tuneCollector()
+	guest.Main()
 	out := newConsole(os.Stdout, os.Stderr)
 	root := &cobra.Command{
 		Use:           "etl",

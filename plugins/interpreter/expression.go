@@ -244,6 +244,9 @@ func (l *lowering) operation(x operand, op token.Token, y operand) string {
 	case token.SHL, token.SHR:
 		// Left in place, the count would be computed in the type of the result.
 		y = l.frozen(y)
+		if count, _ := as[*types.Basic](y.typ); count.Info()&types.IsUnsigned == 0 {
+			l.emit(`if %s < 0 { rt.Panic("negative shift amount") }`, y.code)
+		}
 	case token.EQL, token.NEQ:
 		if x.code == "nil" {
 			x, y = y, x

@@ -17,7 +17,7 @@ import (
 func complete(program []byte) []byte {
 	head := "package p;"
 	for _, imported := range strings.Fields(`bufio bytes container/heap context encoding/csv encoding/hex encoding/json encoding/xml
-		crypto/sha256 errors fmt io math math/big net/http net/url os regexp slices sort strconv strings sync sync/atomic time unicode`) {
+		crypto/sha256 errors fmt io math math/big net/http net/url os regexp sort strconv strings sync sync/atomic time unicode`) {
 		if regexp.MustCompile(`[^.\w]` + path.Base(imported) + `\.[A-Z]`).Match(program) {
 			head += fmt.Sprintf("import %q;", imported)
 		}
@@ -101,5 +101,32 @@ func TestProgramsMeanWhatTheyDoWhenCompiled(t *testing.T) {
 				t.Errorf("errors: %v, %v\n got %q\nwant %q", err, runErr, got, want)
 			}
 		})
+	}
+}
+
+func TestEveryListedPackageCanBeUsed(t *testing.T) {
+	page, err := os.ReadFile("../../docs/scripts.md")
+	_, list, _ := strings.Cut(string(page), "besides `plugins`:")
+	list, _, _ = strings.Cut(list, "##")
+	paths := strings.Fields(strings.ReplaceAll(list, "`", ""))
+	if err != nil || len(paths) < 50 {
+		t.Fatalf("the page lists %d packages (error %v)", len(paths), err)
+	}
+	for _, importPath := range paths {
+		source := fmt.Sprintf("package p\nimport x %q\nfunc Run() {\n", importPath)
+		for name, symbol := range symbolsOf(importPath) {
+			switch symbol.(type) {
+			case nil:
+			case typeName:
+				source += "var _ *x." + name + "\n"
+			case untyped:
+				source += "_ = x." + name + " == x." + name + "\n"
+			default:
+				source += "_ = x." + name + "\n"
+			}
+		}
+		if _, err := interpret(t, []byte(source+"}")); err != nil {
+			t.Errorf("%s: %v", importPath, err)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package interpreter
 
 import (
+	"cmp"
 	"fmt"
 	"go/constant"
 	"go/token"
@@ -85,8 +86,7 @@ func (l *library) object(pkg *types.Package, name string, symbol any) (object ty
 	case typeName:
 		return types.NewTypeName(token.NoPos, pkg, name, l.describe(reflect.TypeOf(symbol.nilPointer).Elem()))
 	case untyped:
-		exact, _ := types.Eval(token.NewFileSet(), nil, token.NoPos, fraction(symbol)) // The generator wrote it.
-		return types.NewConst(token.NoPos, pkg, name, types.Typ[symbol.kind], exact.Value)
+		return types.NewConst(token.NoPos, pkg, name, types.Typ[symbol.kind], symbol.value())
 	case variable:
 		value = reflect.ValueOf(symbol.pointer).Elem()
 		object = types.NewVar(token.NoPos, pkg, name, l.describe(value.Type()))
@@ -100,12 +100,16 @@ func (l *library) object(pkg *types.Package, name string, symbol any) (object ty
 	return object
 }
 
-// fraction keeps the checker from dividing as integers.
-func fraction(c untyped) string {
-	if c.kind == types.UntypedFloat {
-		return "1.0*" + c.exact
+func (c untyped) value() constant.Value {
+	switch c.kind {
+	case types.UntypedString:
+		return constant.MakeFromLiteral(c.exact, token.STRING, 0)
+	case types.UntypedFloat:
+		top, bottom, _ := strings.Cut(c.exact, "/")
+		return constant.BinaryOp(constant.MakeFromLiteral(top, token.FLOAT, 0), token.QUO, constant.MakeFromLiteral(cmp.Or(bottom, "1"), token.FLOAT, 0))
+	default:
+		return constant.MakeFromLiteral(c.exact, token.INT, 0)
 	}
-	return c.exact
 }
 
 func constantOf(value reflect.Value) constant.Value {

@@ -23,6 +23,11 @@ type object struct {
 	value any
 }
 
+// IsBoxed reports whether Unbox would change v.
+func IsBoxed(v reflect.Value) bool {
+	return v.Kind() == reflect.Struct && v.Type() == reflect.TypeFor[object]()
+}
+
 // Unbox returns the value itself, if it is one of a script's types inside an interface.
 func Unbox(value any) any {
 	if o, ok := value.(object); ok {

@@ -814,7 +814,8 @@ func symbolsOf(importPath string) symbols {
 		return symbols{
 			"Database": typeName{(*plugins.Database)(nil)}, "JSON": typeName{(*plugins.JSON)(nil)}, "Message": typeName{(*plugins.Message)(nil)},
 			"Outcome": typeName{(*plugins.Outcome)(nil)}, "Row": typeName{(*plugins.Row)(nil)}, "Rows": typeName{(*plugins.Rows)(nil)},
-			"Run": typeName{(*plugins.Run)(nil)}, "Step": typeName{(*plugins.Step)(nil)}, "StepRun": typeName{(*plugins.StepRun)(nil)},
+			"Run": typeName{(*plugins.Run)(nil)}, "StatusError": typeName{(*plugins.StatusError)(nil)}, "Step": typeName{(*plugins.Step)(nil)},
+			"StepRun": typeName{(*plugins.StepRun)(nil)},
 		}
 	}
 	return nil

@@ -9,9 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/etl-run/etl/internal/program"
 )
 
 const (
@@ -49,7 +50,7 @@ func Child(ctx context.Context, args []string, stdout, stderr io.Writer) Result 
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	program, err := self()
+	self, err := program.Path()
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	defer theirs.Close()
 	defer ours.Close()
 	command := &exec.Cmd{
-		Path: program, Args: append([]string{os.Args[0]}, args...), Env: append(os.Environ(), lifelineVariable+"=1"),
+		Path: self, Args: append([]string{os.Args[0]}, args...), Env: append(os.Environ(), lifelineVariable+"=1"),
 		Stdout: stdout, Stderr: stderr, ExtraFiles: []*os.File{theirs},
 		// Ctrl-C then reaches only the parent, which decides when its children stop.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
@@ -70,14 +71,6 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	}
 	defer context.AfterFunc(ctx, func() { terminate(command.Process) })()
 	return command.Wait()
-}
-
-// self names this program. On Linux that holds after its file is replaced or removed.
-func self() (string, error) {
-	if runtime.GOOS == "linux" {
-		return "/proc/self/exe", nil
-	}
-	return os.Executable()
 }
 
 // terminate's signals fail only for a process that has ended.

@@ -15,9 +15,10 @@ import (
 // Engine is an open database. On a file, all that it runs in turn shares one
 // session, so "begin" and "commit" work.
 type Engine struct {
-	db       *database
-	main     *session
-	mainBusy atomic.Bool
+	db        *database
+	main      *session
+	mainBusy  atomic.Bool
+	functions []sql.Function
 }
 
 var _ sql.Engine = (*Engine)(nil)
@@ -39,6 +40,9 @@ func Open(config Config) (*Engine, error) {
 // Close ends the engine. Its streams have to be closed first.
 func (e *Engine) Close() error {
 	if e.db != nil {
+		for _, function := range e.functions {
+			function.Close()
+		}
 		e.main.close()
 		e.db.release()
 		e.db = nil

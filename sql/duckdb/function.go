@@ -1,0 +1,82 @@
+package duckdb
+
+/*
+void etlFunctionCall(void *info, void *input, void *output);
+void etlScanFree(void *data);
+*/
+import "C"
+
+import (
+	"context"
+	"fmt"
+	"unsafe"
+
+	duck "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+// Register implements sql.Engine.
+func (e *Engine) Register(ctx context.Context, function sql.Function) error {
+	// DuckDB would add an overload, and then choose between the two by the arguments' types.
+	namesakes, err := e.Query(ctx, "select 1 from duckdb_functions() where function_type <> 'table' and lower(function_name) = lower("+sql.DuckDB.QuoteString(function.Name)+")")
+	if err != nil {
+		return err
+	}
+	defer namesakes.Close()
+	if count, err := rows.Drain(namesakes); err != nil {
+		return err
+	} else if count > 0 {
+		return fmt.Errorf("there is a function named %s already; choose another name", function.Name)
+	}
+	l, err := e.lease()
+	if err != nil {
+		return err
+	}
+	defer l.release()
+
+	handle := duck.CreateScalarFunction()
+	defer duck.DestroyScalarFunction(&handle)
+	duck.ScalarFunctionSetName(handle, function.Name)
+	for _, parameter := range function.Parameters {
+		logical := logicalType(parameter.Type)
+		duck.ScalarFunctionAddParameter(handle, logical)
+		duck.DestroyLogicalType(&logical)
+	}
+	result := logicalType(function.Result)
+	defer duck.DestroyLogicalType(&result)
+	duck.ScalarFunctionSetReturnType(handle, result)
+	duck.ScalarFunctionSetSpecialHandling(handle) // of NULL
+	duck.ScalarFunctionSetVolatile(handle)
+	duck.ScalarFunctionSetExtraInfo(handle, lend(function), C.etlScanFree)
+	duck.ScalarFunctionSetFunction(handle, C.etlFunctionCall)
+	if duck.RegisterScalarFunction(l.session.handle, handle) != duck.StateSuccess {
+		return fmt.Errorf("could not register the function %s", function.Name)
+	}
+	e.functions = append(e.functions, function)
+	return nil
+}
+
+//export etlFunctionCall
+func etlFunctionCall(pointer, input, output unsafe.Pointer) {
+	info, chunk := duck.FunctionInfo{Ptr: pointer}, duck.DataChunk{Ptr: input}
+	guard(func(message string) { duck.ScalarFunctionSetError(info, message) }, func() error {
+		function := borrowed(duck.ScalarFunctionGetExtraInfo(info)).(sql.Function)
+		arguments, count := rows.NewBatch(function.Parameters), int(duck.DataChunkGetSize(chunk))
+		for i, parameter := range function.Parameters {
+			values := viewVector(parameter.Type, duck.DataChunkGetVector(chunk, duck.IdxT(i)))
+			if err := values.appendTo(arguments.Columns[i], 0, count); err != nil {
+				return err
+			}
+		}
+		results, err := function.Call(arguments.Finish(count))
+		if err != nil {
+			return err
+		}
+		if results.Len() != count {
+			return fmt.Errorf("%s has %d results for %d rows", function.Name, results.Len(), count)
+		}
+		return fillVector(duck.Vector{Ptr: output}, function.Result, results.Data(), 0, count)
+	})
+}
