@@ -15,7 +15,7 @@ AIRFLOW_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/airflow-$(AIRFLO
 # Servers that are already exported are used in place of a private set.
 WITH_SERVERS = $(if $(ETL_TEST_POSTGRES),,.ci/servers run)
 
-.PHONY: build test test-servers test-airflow lint bench install dist clean
+.PHONY: build test test-servers test-crash test-airflow lint bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/etl ./cmd/etl
@@ -25,6 +25,9 @@ test:
 
 test-servers:
 	ETL_TEST_SERVERS=required $(WITH_SERVERS) go test $(ARGS) $(PKG)
+
+test-crash:
+	ETL_TEST_SERVERS=required $(WITH_SERVERS) go test ./cmd/etl -run '^TestCrash$$' -count=1 -v -crash.points=200 $(ARGS)
 
 test-airflow: build $(AIRFLOW_DIR)/bin/airflow
 	nice .ci/test-airflow $(AIRFLOW_DIR) bin/etl

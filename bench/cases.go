@@ -6,7 +6,9 @@ import "time"
 type benchCase struct {
 	name string
 	// job names the file in jobs, where it differs from the case's name.
-	job   string
+	job string
+	// verb is the command, if that is not run.
+	verb  string
 	flags []string
 	// source holds the table lineitem, if the case reads that and not the CSV file.
 	source connection

@@ -24,6 +24,8 @@ type dataset struct {
 	databases map[connection]*url.URL
 	loaded    map[connection]bool
 	drops     []func() error
+	// etl is the program, and printed the standard output of the tool that was timed last.
+	etl, printed string
 }
 
 func newDataset(parent string, rows int) (*dataset, error) {

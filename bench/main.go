@@ -52,6 +52,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	unselected := func(c benchCase) bool { return !b.only.MatchString(c.name) }
 	speed, small, memory := slices.DeleteFunc(append(speedCases(), checkCases()...), unselected),
 		slices.DeleteFunc(append(smallCases(), httpCases()...), unselected), slices.DeleteFunc(append(memoryCases(), checkMemoryCases()...), unselected)
+	speed = append(speed, slices.DeleteFunc(windowCases(), unselected)...)
 	if len(speed)+len(small)+len(memory) == 0 {
 		return fmt.Errorf("no case matches %q; docs/development.md lists them", b.only)
 	}
@@ -112,6 +113,7 @@ func (b *bench) measureAll(ctx context.Context, cases []benchCase, rows, repeats
 		return err
 	}
 	defer func() { err = errors.Join(err, d.close()) }()
+	d.etl = b.etl
 	for _, c := range cases {
 		r, err := measure(ctx, d, c, b.etl, repeats)
 		if err != nil {

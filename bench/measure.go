@@ -67,7 +67,7 @@ func measure(ctx context.Context, d *dataset, c benchCase, etl string, repeats i
 		}
 	}
 	tools := []tool{{program: etl, command: func(*dataset) command {
-		return append(command{etl, "run", cmp.Or(c.job, c.name) + ".sql"}, c.flags...)
+		return append(command{etl, cmp.Or(c.verb, "run"), cmp.Or(c.job, c.name) + ".sql"}, c.flags...)
 	}}}
 	for _, peer := range c.peers {
 		if peer.job != "" {
@@ -84,10 +84,11 @@ func measure(ctx context.Context, d *dataset, c benchCase, etl string, repeats i
 			if err := c.output.reset(ctx, d); err != nil {
 				return result{}, err
 			}
-			_, cost, err := d.run(ctx, t.command(d))
+			printed, cost, err := d.run(ctx, t.command(d))
 			if err != nil {
 				return result{}, err
 			}
+			d.printed = printed
 			if err := c.output.check(ctx, d); err != nil {
 				return result{}, fmt.Errorf("%s: %w", t.program, err)
 			}

@@ -54,8 +54,9 @@ func IsOrdered(job *parser.Job, step *parser.Step) bool {
 // overwrite or a delete that ran again would remove what the append, being
 // skipped, would not bring back.
 // It is also true of a write that rejects rows: run again, it might replace its reject file with a shorter one.
+// And of one whose target the job reads first: run again, it would build on its own result.
 func needsReceipt(job *parser.Job, step *parser.Step) bool {
-	return Writes(step) && (step.Checks.Rejects() || slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], Appends))
+	return Writes(step) && (step.Checks.Rejects() || slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], Appends) || len(seeing(job, step)) > 0)
 }
 
 func namesTarget(setting parser.KeySetting) bool {

@@ -15,7 +15,15 @@ type history struct {
 	ran map[string]*runlog.Run
 	// committed holds, by step ID, the run whose write stands.
 	committed map[string]*runlog.Run
-	pins      pins
+	// mayStand holds the IDs of the steps that have written in this pass, or died trying.
+	mayStand map[string]bool
+	// skipped holds the IDs of the steps that this attempt has passed over for their earlier write.
+	skipped map[string]bool
+	// changed are the variables whose earlier values this attempt could not have again.
+	changed []string
+	// finished says that some pass has finished the slot.
+	finished bool
+	pins     pins
 }
 
 // recall fails if a write that stands is no longer what the job would write.
@@ -24,9 +32,13 @@ func (r *Runner) recall(ctx context.Context, request Request) (*history, error) 
 	if err != nil {
 		return nil, err
 	}
-	h := &history{ran: map[string]*runlog.Run{}, committed: map[string]*runlog.Run{}}
+	h := &history{ran: map[string]*runlog.Run{}, committed: map[string]*runlog.Run{}, mayStand: map[string]bool{}, skipped: map[string]bool{}}
 	for _, attempt := range attempts {
+		h.finished = h.finished || attempt.Finished
 		for _, past := range attempt.Steps {
+			if attempt.Pass == request.Slot.Pass && past.Mode != "" && (past.Status == runlog.Success || attempt.Died() && past.Place != "") {
+				h.mayStand[past.ID] = true
+			}
 			if past.Status != runlog.Success {
 				continue
 			}
@@ -62,5 +74,5 @@ func (p *Project) unedited(request Request, stepID, fingerprint, runID string) e
 		change = "has been edited since, or its target or a --var value that it depends on has changed"
 	}
 	return fmt.Errorf("step %s committed its write in run %s and %s, so the remaining steps would not fit what it wrote; "+
-		"undo the change to finish the run, or remove any appended rows and start over with etl forget", stepID, runID, change)
+		"undo the change to finish the run, or %s", stepID, runID, change, request.startOver())
 }

@@ -14,10 +14,12 @@ type pins struct {
 	UpperBound string `json:"upperBound,omitempty"`
 	// Files are the lists of files, by what selected them.
 	Files map[string][]string `json:"files,omitempty"`
+	// Variables are those that the job's own writes would change, by step and name.
+	Variables map[string]string `json:"variables,omitempty"`
 }
 
 func (p *pins) encode() string {
-	if p.UpperBound == "" && len(p.Files) == 0 {
+	if p.UpperBound == "" && len(p.Files)+len(p.Variables) == 0 {
 		return ""
 	}
 	text, _ := json.Marshal(p) // Strings always marshal.
@@ -40,7 +42,19 @@ func (p *pins) adopt(encoded string) (overruled bool, err error) {
 		overruled = overruled || chosen && !slices.Equal(own, files)
 		p.setFiles(selector, files)
 	}
+	for key, value := range earlier.Variables {
+		own, chosen := p.Variables[key]
+		overruled = overruled || chosen && own != value
+		p.setVariable(key, value)
+	}
 	return overruled, nil
+}
+
+func (p *pins) setVariable(key, value string) {
+	if p.Variables == nil {
+		p.Variables = map[string]string{}
+	}
+	p.Variables[key] = value
 }
 
 func (p *pins) setFiles(selector string, files []string) {

@@ -50,8 +50,8 @@ func (s *stepRun) consultReceipts(ctx context.Context, keeper datasource.Receipt
 	for _, receipt := range found {
 		if receipt.Slot != key.Slot {
 			return fmt.Errorf("the target holds a receipt for the window %s, which overlaps this one, so rows would be repeated; "+
-				"the period, timezone or defaultStart has changed: run just the missing time with --from and --to, or remove the rows and run etl forget",
-				strings.TrimPrefix(receipt.Slot, WindowSlot))
+				"the period, timezone or defaultStart has changed: finish this time as it began, with --period and --default-start, or %s",
+				strings.TrimPrefix(receipt.Slot, WindowSlot), r.startOver())
 		}
 		if !replayed {
 			if err := r.Project.unedited(r.Request, receipt.Step, receipt.Fingerprint, receipt.RunID); err != nil {
@@ -78,6 +78,9 @@ func (s *stepRun) beginWrite(ctx context.Context) error {
 		return nil
 	}
 	r := s.parent
+	if err := r.requireFit(s.Step); err != nil {
+		return err
+	}
 	r.record.Pins = r.encodePins()
 	if s.keeper != nil {
 		receipt := r.receiptKey(s.Step)

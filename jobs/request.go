@@ -43,8 +43,15 @@ type Slot struct {
 	Upstream string
 }
 
-// RefreshPass starts a pass in which even appends run again.
-const RefreshPass = "refresh-"
+// How the name of a pass starts.
+const (
+	// RefreshPass is the only one in which appends run again.
+	RefreshPass = "refresh-"
+	// ReplayPass restores the order of writes. Every invocation finishes it, whatever its range.
+	ReplayPass = "replay-"
+	// AgainPass is any other.
+	AgainPass = "again-"
+)
 
 // passOf returns the pass in which step's write happens once.
 func (s Slot) passOf(step *parser.Step) string {

@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
@@ -69,9 +72,6 @@ func (r *Runner) newRecord(request Request) *runlog.Run {
 // ErrOvertaken is returned by a Gate when a run that had to write first has failed.
 var ErrOvertaken = errors.New("an earlier window failed, and this one has to write after it")
 
-// idleSlot takes the runs that found nothing after their watermark, which are no attempts at anything.
-const idleSlot = "idle"
-
 // attempt runs the steps in order. Adopted are the pins that receipts have shown.
 func (r *run) attempt(ctx context.Context, adopted pins) (_ *runlog.Run, err error) {
 	// The log is read first, so that this run is not among the earlier ones.
@@ -94,14 +94,17 @@ func (r *run) attempt(ctx context.Context, adopted pins) (_ *runlog.Run, err err
 
 	if errors.Is(err, errNothingNew) {
 		r.log.Info("nothing is new after the watermark")
-		r.record.Slot, r.record.To, err = idleSlot, r.record.From, nil
+		r.record.Slot, r.record.To, err = runlog.IdleSlot, r.record.From, nil
 	} else if err == nil {
 		r.record.Finished = r.finishesSlot()
 	}
 	r.record.Status, r.record.Error = outcome(err)
 	r.record.Pins = r.encodePins()
 	if logErr := r.RunLog.FinishRun(ctx, r.record, r.finishedSpans()...); logErr != nil {
-		return r.record, errors.Join(err, logErr)
+		// The slot is still due, so nobody is to be told of a success.
+		err = errors.Join(err, logErr)
+		r.record.Status, r.record.Error, r.record.Finished = runlog.Failure, err.Error(), false
+		return r.record, err
 	}
 	if err == nil {
 		r.log.Info("run finished", "took", r.record.EndedAt.Sub(r.record.StartedAt).Round(time.Millisecond))
@@ -122,9 +125,14 @@ func outcome(err error) (runlog.Status, string) {
 
 // finishesSlot reports whether every step has now run, in this attempt or an earlier one.
 func (r *run) finishesSlot() bool {
-	i := slices.IndexFunc(r.Omit, func(step *parser.Step) bool { return r.history.ran[step.ID] == nil })
+	i := slices.IndexFunc(r.Omit, func(step *parser.Step) bool {
+		if strings.HasPrefix(r.Slot.Pass, ReplayPass) && IsOrdered(r.Job, step) {
+			return r.history.committed[step.ID] == nil
+		}
+		return r.history.ran[step.ID] == nil && !r.history.finished
+	})
 	if i >= 0 {
-		r.log.Warn("a step that was left out has never run for this window, so the window is still due", "step", r.Omit[i].ID)
+		r.log.Warn("a step that was left out has yet to run for this window, so the window is still due", "step", r.Omit[i].ID)
 	}
 	return i < 0
 }
@@ -155,6 +163,7 @@ func (r *run) steps(ctx context.Context) error {
 		switch by := r.history.committed[step.ID]; {
 		case stop != nil, r.omits(step):
 		case by != nil:
+			r.history.skipped[step.ID] = true
 			r.log.Info("write skipped: an earlier attempt committed it", "step", step.ID, "writtenByRun", by.ID)
 		default:
 			if stop = r.step(ctx, step, record); stop == nil {
@@ -210,9 +219,13 @@ func (r *run) step(ctx context.Context, step *parser.Step, record *runlog.Step) 
 	count, err := s.run(ctx)
 	stopWatching()
 
+	if errors.Is(err, errNoRows) {
+		err = r.endEarly(step)
+	}
 	record.Status = runlog.Skipped
 	switch {
 	case errors.Is(err, errWritten):
+		r.history.skipped[step.ID] = true
 		return nil
 	case errors.Is(err, errOverruled):
 		return err
@@ -220,7 +233,9 @@ func (r *run) step(ctx context.Context, step *parser.Step, record *runlog.Step) 
 		s.env.Log.Info("no rows, so this write and the later steps are skipped")
 		return err
 	case err != nil:
-		if cause := context.Cause(ctx); cause != nil {
+		if cause := context.Cause(ctx); cause != nil && errors.Is(err, relational.ErrCommitUnknown) {
+			err = fmt.Errorf("%w, and %w", cause, err)
+		} else if cause != nil && !errors.As(err, new(*datasource.StoppedError)) {
 			err = cause
 		}
 		err = fmt.Errorf("%s: step %s (%s -> %s): %w", step.Pos, step.ID, record.Source, record.Target, scrub(r.vars, err))

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/rows"
@@ -32,12 +30,6 @@ type Runner struct {
 // Close ends the connections that were kept between runs.
 func (r *Runner) Close() error { return r.idle.Close() }
 
-// The wait before a retry doubles from the first to the longest.
-const (
-	firstBackoff   = time.Second
-	longestBackoff = time.Minute
-)
-
 // Run makes attempts at a slot until one succeeds, one fails for good, or the
 // job's retries are used up. It returns the record of the last, which is nil
 // only if none could start.
@@ -49,7 +41,7 @@ func (r *Runner) Run(ctx context.Context, request Request) (*runlog.Run, error) 
 	var adopted pins
 	// Each restart adopts the pins of one more receipt.
 	restarts := len(request.Job.Steps)
-	for retries, backoff := request.Job.Retries, firstBackoff; ; {
+	for retries := (Retries{Left: request.Job.Retries}); ; {
 		attempt := r.newRun(request, log)
 		record, err := attempt.attempt(ctx, adopted)
 		switch {
@@ -57,23 +49,17 @@ func (r *Runner) Run(ctx context.Context, request Request) (*runlog.Run, error) 
 			log.Info(errOverruled.Error())
 			adopted = attempt.pins
 			restarts--
-			continue
-		case err == nil || retries == 0 || ctx.Err() != nil || !r.isTransient(err):
-			return record, err
-		}
-		// The jitter keeps the jobs that one outage has stopped from all coming back at once.
-		wait := backoff + rand.N(backoff/4)
-		log.Warn("the run failed, and will be retried", "in", wait.Round(10*time.Millisecond), "retriesLeft", retries, "error", err)
-		retries, backoff = retries-1, min(2*backoff, longestBackoff)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		case err == nil || !r.isTransient(err) || !retries.Await(ctx, log, err):
 			return record, err
 		}
 	}
 }
 
+// isTransient leaves an outage of the run log to the caller, who has to take the lock again.
 func (r *Runner) isTransient(err error) bool {
+	if errors.Is(err, runlog.ErrOutage) {
+		return false
+	}
 	return errors.Is(err, errTimeout) || errors.Is(err, datasource.ErrReceiptExists) ||
 		slices.ContainsFunc(r.Connectors, func(c *datasource.Connector) bool { return c.Transient != nil && c.Transient(err) })
 }

@@ -36,7 +36,9 @@ func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 	env.PinFiles = func(selector string, choose func() ([]string, error)) ([]string, error) {
 		return r.pinFiles(step, selector, choose)
 	}
-	env.Define = func(name, value string) { r.vars.Define(name, value, originOf(isFetched(step))) }
+	env.Define = func(name, value string) {
+		r.vars.Define(name, r.pinVariable(step, name, value), originOf(isFetched(step) || step.Target.Connector.HasEffect))
+	}
 	r.offerServices(env)
 	return &stepRun{Step: step, parent: r, record: record, env: env}
 }

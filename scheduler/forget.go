@@ -36,6 +36,10 @@ func Forget(ctx context.Context, runner *jobs.Runner, job *parser.Job, options O
 		if err := w.ask(from, to); err != nil {
 			return 0, err
 		}
+		// The windows only serve to find receipts of which the run log knows nothing.
+		if first := w.grid.index(w.time(w.asked.end)) - maxWindows; first > w.grid.index(w.time(w.asked.start)) {
+			w.asked.start = w.grid.bound(first).UnixMicro()
+		}
 		stretches, err := w.cut([]stretch{w.asked}, false)
 		if err != nil {
 			return 0, err

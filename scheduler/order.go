@@ -12,13 +12,6 @@ import (
 	"github.com/etl-run/etl/parser"
 )
 
-// The kinds of pass, besides a refresh. Neither appends again.
-const (
-	// replayPass restores the order of writes. Every invocation finishes it, whatever its range.
-	replayPass = "replay-"
-	againPass  = "again-"
-)
-
 // keepOrder sees to it that the latest window's writes still come last, when
 // windows are due behind ones that have already written.
 func (w *windowPlanner) keepOrder(ctx context.Context, due []stretch) ([]stretch, error) {
@@ -53,11 +46,11 @@ func (w *windowPlanner) keepOrder(ctx context.Context, due []stretch) ([]stretch
 	// What these have committed has been, or will be, written over out of order.
 	for _, s := range union(append(begun, due[0])) {
 		if len(w.ledger.within(s)) == 0 || slices.Contains(begun, s) {
-			w.reopen(s, newPass(againPass))
+			w.reopen(s, newPass(jobs.AgainPass))
 		}
 	}
 	for _, s := range union(slices.Clone(replays)) {
-		w.reopen(s, newPass(replayPass))
+		w.reopen(s, newPass(jobs.ReplayPass))
 	}
 	if len(replays) > 0 {
 		w.runner.Log.Info("later windows will be replayed, so that their writes stay the latest", "job", w.job.Name, "windows", len(replays))
@@ -74,7 +67,9 @@ func (w *windowPlanner) begunAfter(ctx context.Context, first stretch, ordered [
 	for _, run := range unfinished {
 		s := stretch{run.Start.UnixMicro(), run.End.UnixMicro()}
 		wrote := slices.ContainsFunc(run.Steps, func(past *runlog.Step) bool {
-			return past.Status == runlog.Success && slices.ContainsFunc(ordered, func(step *parser.Step) bool { return step.ID == past.ID })
+			// A write with a place has a receipt, by which its retry may be skipped.
+			stands := past.Status == runlog.Success || past.Place != "" && (run.Died() || w.cannotReplay(ordered) == "")
+			return stands && slices.ContainsFunc(ordered, func(step *parser.Step) bool { return step.ID == past.ID })
 		})
 		if wrote && s.start >= first.end && run.Pass == w.passOf(s) && len(w.ledger.finished().within(s)) == 0 {
 			begun = append(begun, s)

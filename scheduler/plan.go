@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/etl-run/etl/internal/digest"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
@@ -48,6 +50,13 @@ func Check(job *parser.Job, options Options) error {
 	if i := slices.IndexFunc(request.Steps(), jobs.Appends); i >= 0 && options.Refresh && !job.RefreshAppends {
 		step := request.Steps()[i]
 		return fmt.Errorf("%s: --refresh would append the rows of step %s a second time; use writeMode=replace, which can be run again, or leave the step out with --exclude-steps", step.Pos, step.ID)
+	}
+	for _, omitted := range request.Omit {
+		for _, step := range job.Steps[:slices.Index(job.Steps, omitted)] {
+			if options.Refresh && jobs.Writes(omitted) && !slices.Contains(request.Omit, step) && jobs.Undoes(step, omitted) {
+				return fmt.Errorf("%s: step %s would remove what step %s wrote, which is left out; leave out both, or run etl forget and then all steps", step.Pos, step.ID, omitted.ID)
+			}
+		}
 	}
 	if i := slices.IndexFunc(job.Steps, jobs.Appends); i >= 0 && job.Lookback > 0 {
 		return fmt.Errorf("%s: lookback runs windows again, so step %s would append their rows twice; use writeMode=replace or upsert", job.Steps[i].Pos, job.Steps[i].ID)
@@ -121,6 +130,25 @@ func (p *planner) requireOrigin(what, origin string) error {
 
 // newPass returns a name for running finished work again.
 func newPass(kind string) string { return kind + jobs.NewRunID()[:12] }
+
+// refreshKind starts the pass of every refresh of this work by these steps.
+// Any invocation may be the one to finish it, so it lets appends run again only if this one would.
+func (p *planner) refreshKind(work string) string {
+	kind := jobs.AgainPass
+	if slices.ContainsFunc(p.base.Steps(), jobs.Appends) {
+		kind = jobs.RefreshPass
+	}
+	return kind + digest.Of(work, p.runner.Project.Fingerprint(p.base))[:12]
+}
+
+// refreshPass returns a new pass for a slot, or that of the same refresh if it was interrupted.
+func (p *planner) refreshPass(work string, attempts []*runlog.Run) string {
+	kind := p.refreshKind(work)
+	if last := len(attempts) - 1; last >= 0 && !attempts[last].Finished && strings.HasPrefix(attempts[last].Pass, kind) {
+		return attempts[last].Pass
+	}
+	return newPass(kind)
+}
 
 func logFailure(err error) error {
 	if err == nil {

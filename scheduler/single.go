@@ -25,7 +25,7 @@ func (p *planner) planSingle(ctx context.Context) error {
 			return logFailure(err)
 		}
 		if len(attempts) > 0 {
-			return p.repeat(slot, attempts[len(attempts)-1])
+			return p.repeat(slot, attempts)
 		}
 	}
 
@@ -54,10 +54,11 @@ func (p *planner) planSingle(ctx context.Context) error {
 }
 
 // repeat plans a run whose ID has been used before.
-func (p *planner) repeat(slot jobs.Slot, last *runlog.Run) error {
+func (p *planner) repeat(slot jobs.Slot, attempts []*runlog.Run) error {
+	last := attempts[len(attempts)-1]
 	switch slot.Pass = last.Pass; {
 	case p.Refresh:
-		slot.Pass = newPass(jobs.RefreshPass)
+		slot.Pass = p.refreshPass("", attempts)
 	case last.Finished:
 		return p.requireOrigin("the run "+p.RunID, last.Origin)
 	}

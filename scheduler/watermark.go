@@ -3,8 +3,10 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/etl-run/etl/jobs"
@@ -36,12 +38,17 @@ func (p *planner) planWatermark(ctx context.Context) error {
 	} else if p.Refresh {
 		return errRefreshNeedsRange
 	}
-	var done ledger
-	var pass string
-	if p.Refresh {
-		pass = newPass(jobs.RefreshPass)
-	} else if done, err = p.log.Ledger(ctx, p.base.Series, axis); err != nil {
+	finished, err := p.log.Ledger(ctx, p.base.Series, axis)
+	if err != nil {
 		return logFailure(err)
+	}
+	done, pass := ledger(finished), ""
+	if p.Refresh {
+		attempts, err := p.log.Attempts(ctx, p.base.Series, markKey(asked.start))
+		if err != nil {
+			return logFailure(err)
+		}
+		done, pass = nil, p.refreshPass(p.To, attempts)
 	}
 	// Here a run is always due, and would take the rows that the other values or target still need.
 	if passed := done.within(asked); len(passed) > 0 {
@@ -51,12 +58,20 @@ func (p *planner) planWatermark(ctx context.Context) error {
 		}
 	}
 
-	for _, gap := range done.gaps(asked) {
+	gaps, spellings, err := p.aroundBegun(ctx, axis, done.gaps(asked))
+	if err != nil {
+		return err
+	}
+	if err := p.requireAhead(axis, gaps, finished); err != nil {
+		return err
+	}
+	for _, span := range done {
+		spellings[span.End] = span.Mark
+	}
+	for _, gap := range gaps {
 		marks := &jobs.Marks{Axis: axis, From: jobs.MarkAt(axis, gap.start, p.job.Zone)}
 		// The job's own spelling of a timestamp is the one that its database compares rightly.
-		if before := done.within(stretch{gap.start - 1, gap.start}); len(before) > 0 && before[0].End == gap.start && before[0].Mark != "" {
-			marks.From.Text = before[0].Mark
-		}
+		marks.From.Text = cmp.Or(spellings[gap.start], marks.From.Text)
 		if gap.end < math.MaxInt64 {
 			to := jobs.MarkAt(axis, gap.end, p.job.Zone)
 			marks.To = &to
@@ -66,6 +81,56 @@ func (p *planner) planWatermark(ctx context.Context) error {
 	p.narrow()
 	p.parallel = 1
 	return nil
+}
+
+// requireAhead refuses to run behind the watermark where older rows would then be written over newer ones.
+func (p *planner) requireAhead(axis runlog.Axis, gaps []stretch, finished ledger) error {
+	steps := p.base.Steps()
+	i := slices.IndexFunc(steps, func(step *parser.Step) bool { return jobs.IsOrdered(p.job, step) })
+	if i < 0 || len(gaps) == 0 || len(finished) == 0 || gaps[0].end >= finished[len(finished)-1].End {
+		return nil
+	}
+	return fmt.Errorf("later rows have already been written, and step %s depends on their order; run all up to the watermark again, "+
+		"with --refresh --from '%s' --to '%s', or if the job appends, remove its rows and run etl forget",
+		steps[i].ID, jobs.MarkAt(axis, gaps[0].start, p.job.Zone).Text, jobs.MarkAt(axis, finished[len(finished)-1].End, p.job.Zone).Text)
+}
+
+// aroundBegun cuts gaps at the ends of the unfinished runs that have appended,
+// since only a run from the same watermark skips those rows. It also returns how they spelt their bounds.
+func (p *planner) aroundBegun(ctx context.Context, axis runlog.Axis, gaps []stretch) (_ []stretch, spellings map[int64]string, err error) {
+	spellings = map[int64]string{}
+	unfinished, err := p.log.Unfinished(ctx, p.base.Series)
+	if err != nil || p.Refresh {
+		return gaps, spellings, logFailure(err)
+	}
+	seen := map[string]bool{}
+	// The last attempt to write has the bound of any that has committed.
+	for _, run := range slices.Backward(unfinished) {
+		from, fromErr := jobs.ParseMark(axis, run.From, p.job.Zone)
+		to, toErr := jobs.ParseMark(axis, run.To, p.job.Zone)
+		began := slices.ContainsFunc(run.Steps, func(step *runlog.Step) bool { return step.Place != "" })
+		if !began || seen[run.Slot] || run.Pass != "" || errors.Join(fromErr, toErr) != nil {
+			continue
+		}
+		seen[run.Slot] = true
+		i := slices.IndexFunc(gaps, func(gap stretch) bool { return gap.start < to.Position && from.Position < gap.end })
+		if i < 0 {
+			continue
+		}
+		switch step, err := p.runner.HasAppended(ctx, p.Request(jobs.Slot{Key: run.Slot})); {
+		case err != nil:
+			return nil, nil, logFailure(err)
+		case step == "":
+			continue
+		case gaps[i].start > from.Position || gaps[i].end < to.Position:
+			return nil, nil, fmt.Errorf("step %s has appended the rows after %s up to %s in an unfinished run, and part of them would be repeated; "+
+				"finish that run first, with --from '%[2]s' --to '%[3]s'", step, from.Text, to.Text)
+		}
+		parts := []stretch{{gaps[i].start, from.Position}, {from.Position, to.Position}, {to.Position, gaps[i].end}}
+		gaps = slices.Replace(gaps, i, i+1, slices.DeleteFunc(parts, func(s stretch) bool { return s.start == s.end })...)
+		spellings[to.Position] = to.Text
+	}
+	return gaps, spellings, nil
 }
 
 // following returns the slot after the last one, if that had to take its bound
@@ -85,8 +150,10 @@ func (p *Plan) following(ctx context.Context, last *runlog.Run) ([]jobs.Slot, er
 }
 
 func markSlot(marks *jobs.Marks, pass string) jobs.Slot {
-	return jobs.Slot{Key: "after:" + strconv.FormatInt(marks.From.Position, 10), Pass: pass, Marks: marks}
+	return jobs.Slot{Key: markKey(marks.From.Position), Pass: pass, Marks: marks}
 }
+
+func markKey(position int64) string { return "after:" + strconv.FormatInt(position, 10) }
 
 func (p *planner) markRange(axis runlog.Axis) (stretch, error) {
 	from, err := jobs.ParseMark(axis, p.From, p.job.Zone)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/etl-run/etl/datasource"
-	"github.com/etl-run/etl/internal/digest"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
@@ -156,7 +155,7 @@ func (w *windowPlanner) passOf(s stretch) string {
 
 // refresh reopens the range, unless this same refresh was interrupted: then it goes on.
 func (w *windowPlanner) refresh() {
-	kind := jobs.RefreshPass + digest.Of(w.describe(w.asked), w.runner.Project.Fingerprint(w.base))[:12]
+	kind := w.refreshKind(w.describe(w.asked))
 	if slices.ContainsFunc(w.ledger.within(w.asked), func(span runlog.Span) bool { return strings.HasPrefix(span.Pass, kind) }) {
 		w.runner.Log.Info("going on with the unfinished refresh of this range", "job", w.job.Name)
 		return
@@ -168,7 +167,7 @@ func (w *windowPlanner) refresh() {
 func (w *windowPlanner) due() ([]stretch, error) {
 	wanted := []stretch{w.asked}
 	for _, span := range w.ledger {
-		if span.Pass != "" && (!w.explicit && !w.LatestOnly || strings.HasPrefix(span.Pass, replayPass)) {
+		if span.Pass != "" && (!w.explicit && !w.LatestOnly || strings.HasPrefix(span.Pass, jobs.ReplayPass)) {
 			wanted = append(wanted, stretch{span.Start, span.End})
 		}
 	}
@@ -195,7 +194,7 @@ func (w *windowPlanner) cut(stretches []stretch, first bool) (windows []stretch,
 			named := w.explicit && (part.start == whole.start || part.start == w.asked.start) && (part.end == whole.end || part.end == w.asked.end)
 			if part != whole && !named {
 				return nil, fmt.Errorf("the window %s is partly finished, so the period, timezone or defaultStart has changed; "+
-					"run the rest as a short window with --from %s --to %s, or all of it again with --refresh",
+					"run the rest as a short window with --from %s --to %s, or all of it again with its bounds and --refresh",
 					w.describe(whole), show(w.time(part.start)), show(w.time(part.end)))
 			}
 			if windows = append(windows, part); first {
@@ -241,8 +240,8 @@ func (w *windowPlanner) lookBack(due []stretch) ([]stretch, error) {
 	for _, s := range again {
 		// New windows stay new, or their own lookback would be lost in an interruption.
 		for _, span := range w.ledger.within(s) {
-			if !strings.HasPrefix(span.Pass, replayPass) {
-				w.reopen(stretch{max(span.Start, s.start), min(span.End, s.end)}, newPass(againPass))
+			if !strings.HasPrefix(span.Pass, jobs.ReplayPass) {
+				w.reopen(stretch{max(span.Start, s.start), min(span.End, s.end)}, newPass(jobs.AgainPass))
 			}
 		}
 	}

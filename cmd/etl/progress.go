@@ -37,7 +37,7 @@ type runningStep struct {
 
 // show reports on total windows until stop is called.
 func (p *progress) show(total int) (stop func()) {
-	p.started, p.total = time.Now(), total
+	p.started, p.done, p.total = time.Now(), 0, total
 	every := logEvery
 	if p.console.terminal {
 		every = redrawEvery

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -46,46 +48,78 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 	if err := errors.Join(scheduler.Check(job, v.Options), notify.Check(project.Config, job)); err != nil {
 		return nil, err
 	}
-	err = withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
-		runs, err = v.runDue(ctx, out, runner, job)
-		return err
+	report := &notify.Report{Job: job, Env: v.Env}
+	err = v.outlastOutages(command.Context(), out, job, func() error {
+		return withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
+			return v.runDue(ctx, out, runner, report)
+		})
 	})
+	runs = report.Runs
+	// A job that cannot even start is as stuck as one that fails. A mistyped range is its caller's business.
+	if code := exitCode(err); (code == exitFailed || code == exitUsage && v.From == "") && !slices.ContainsFunc(runs, hasFailed) {
+		now := time.Now()
+		report.Runs = append(slices.Clone(runs), &runlog.Run{Job: job.Name, Status: runlog.Failure, Error: err.Error(), StartedAt: now, EndedAt: now})
+	}
+	// The rows are where they should be, so a retry for this would do no good.
+	if notifyErr := notify.Send(context.WithoutCancel(command.Context()), project.Config, *report); notifyErr != nil {
+		out.log.Error("could not notify", "job", job.Name, "error", notifyErr)
+	}
 	return runs, err
 }
 
-func (v *invocation) runDue(ctx context.Context, out *console, runner *jobs.Runner, job *parser.Job) ([]*runlog.Run, error) {
+func hasFailed(run *runlog.Run) bool { return run.Status == runlog.Failure }
+
+// outlastOutages starts work over while the run log's server is away, since the lock has gone with it.
+func (v *invocation) outlastOutages(ctx context.Context, out *console, job *parser.Job, work func() error) error {
+	retries := jobs.Retries{Left: job.Retries}
+	if v.Refresh && job.RefreshAppends {
+		retries.Left = 0 // If only the answer to its last record was lost, it would append once more.
+	}
+	if retries.Left > 0 && v.RunID == "" && !v.Resume {
+		v.RunID = jobs.NewRunID() // so that a job without a period goes on with its run
+	}
+	for {
+		if err := work(); !errors.Is(err, runlog.ErrOutage) || !retries.Await(ctx, out.log.With("job", job.Name), err) {
+			return err
+		}
+	}
+}
+
+// runDue adds its runs to report.
+func (v *invocation) runDue(ctx context.Context, out *console, runner *jobs.Runner, report *notify.Report) error {
+	job := report.Job
 	plan, err := scheduler.NewPlan(ctx, runner, job, v.Options)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	// A run whose end could not be recorded is being made again.
+	report.Runs = slices.DeleteFunc(report.Runs, func(run *runlog.Run) bool {
+		return slices.ContainsFunc(plan.Slots, func(slot jobs.Slot) bool { return slot.Key == run.Slot })
+	})
 	if len(plan.Slots) == 0 {
 		if plan.Waiting == nil {
 			out.log.Info("nothing is due", "job", job.Name)
 		}
-		return nil, plan.Waiting
+		return plan.Waiting
 	}
-	report := notify.Report{Job: job, Env: v.Env}
-	if len(job.Notify) > 0 {
+	if len(job.Notify) > 0 && len(report.Runs) == 0 {
 		previous, err := runner.RunLog.Latest(ctx, plan.Request(jobs.Slot{}).Series)
 		if err != nil {
-			return nil, failure{err}
+			return failure{err}
 		}
 		// Nobody was told of a run that died.
-		report.PreviousFailed = previous != nil && previous.Status == runlog.Failure && !previous.Died()
+		report.PreviousFailed = report.PreviousFailed || previous != nil && previous.Status == runlog.Failure && !previous.Died()
 	}
 
 	stop := out.progress.show(len(plan.Slots))
-	report.Runs, err = plan.Run(ctx, out.progress.finishWindow)
+	runs, err := plan.Run(ctx, out.progress.finishWindow)
 	stop()
-	if report.NotRun = len(plan.Slots) - len(report.Runs); report.NotRun > 0 {
+	report.Runs = append(report.Runs, runs...)
+	if report.NotRun = len(plan.Slots) - len(runs); report.NotRun > 0 {
 		out.log.Warn("later windows were not started, and are still due", "job", job.Name, "windows", report.NotRun)
 	}
-	// The rows are where they should be, so a retry for this would do no good.
-	if notifyErr := notify.Send(context.WithoutCancel(ctx), runner.Project.Config, report); notifyErr != nil {
-		out.log.Error("could not notify", "job", job.Name, "error", notifyErr)
-	}
 	if err != nil {
-		return report.Runs, failure{err}
+		return failure{err}
 	}
-	return report.Runs, plan.Waiting
+	return plan.Waiting
 }

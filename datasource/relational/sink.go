@@ -89,8 +89,7 @@ func (s *Sink) transact(ctx context.Context, work func() error) error {
 		err = context.Cause(ctx)
 	}
 	if err == nil {
-		// Interrupting a commit would leave its outcome unknown.
-		err = commitError(s.exec(context.WithoutCancel(ctx), "commit"))
+		err = s.commit(ctx, "commit")
 	}
 	if err != nil && !errors.Is(err, ErrCommitUnknown) {
 		s.rollBack(ctx)

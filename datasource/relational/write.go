@@ -43,7 +43,7 @@ func (s *Sink) write(ctx context.Context, in rows.Stream) (count int64, err erro
 			return err
 		}
 		// The rename commits the rows and only then shows the table.
-		return commitError(s.exec(context.WithoutCancel(ctx), fmt.Sprintf("alter table %s rename to %s", s.quotedTable(), s.name.Quote(s.dialect.SQL))))
+		return s.commit(ctx, fmt.Sprintf("alter table %s rename to %s", s.quotedTable(), s.name.Quote(s.dialect.SQL)))
 	})
 	return count, err
 }

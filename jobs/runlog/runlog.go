@@ -164,7 +164,7 @@ func (l *Log) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("run log %s: %w%s", l.name, err, advice(err))
+	return fmt.Errorf("run log %s: %w%s", l.name, markOutage(err), advice(err))
 }
 
 func stamp(at *time.Time) {
