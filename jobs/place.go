@@ -114,7 +114,7 @@ func (r *Runner) ForgetReceipts(ctx context.Context, request Request, from, to t
 		return 0, err
 	}
 	for _, step := range request.Job.Steps {
-		for _, request.Slot.Window = range append(windows, datasource.Window{}) { //nolint:gocritic // The zero window is for jobs that have none.
+		for _, request.Slot.Window = range append(windows, datasource.Window{}) { // The zero window is for jobs that have none.
 			if !needsReceipt(request.Job, step) {
 				break
 			}

@@ -193,3 +193,18 @@ func TestRetryAfterLostRunLogRecord(t *testing.T) {
 		}
 	})
 }
+
+func TestSharedLockEndsWithItsProcess(t *testing.T) {
+	onServers(t, func(_ *testing.T, p *project) {
+		shared := "--set=etl.runlog.url=" + p.db.url
+		p.write("-- step=1\n-- target=do_nothing\nselect max(hash(range)) from range(${n});")
+		p.run(0, shared, "--var=n=1")
+		process, wait := p.start(shared, "--var=n=1000000000000")
+		p.await("select count(*) from job_log", "2")
+		p.run(exitTryLater, shared, "--var=n=1")
+		must(p.t, process.Kill())
+		wait(-1)
+		p.run(0, shared, "--var=n=1")
+		p.expect("select status from job_log order by job_start_time", "SUCCESS", "FAILURE", "SUCCESS")
+	})
+}
