@@ -44,6 +44,8 @@ type Connector struct {
 	// HasEffect marks a connector that changes something outside the run, other
 	// than by a write mode. That happens at least once, and in window order.
 	HasEffect bool
+	// SetsVariables marks a connector that may call Define with names that no key tells.
+	SetsVariables bool
 	// EffectIf, if set, tells the same from the keys as they are written.
 	EffectIf func(key func(name string) string) bool
 }
@@ -119,6 +121,7 @@ const (
 	Upsert    WriteMode = "upsert"
 	Delete    WriteMode = "delete"
 	Replace   WriteMode = "replace"
+	SCD2      WriteMode = "scd2"
 	Execute   WriteMode = "execute"
 )
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/etl-run/etl/datasource"
-	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/jobs/checks"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
@@ -21,9 +20,13 @@ func (r Request) Check() error {
 		if varsKnown && step.LoopOver == "" {
 			problems = append(problems, checkVariables(step, vars))
 		}
-		varsKnown = varsKnown && step.Target.Connector != local.Variables
+		varsKnown = varsKnown && !setsVariables(step)
 	}
 	return errors.Join(problems...)
+}
+
+func setsVariables(step *parser.Step) bool {
+	return step.Source.Connector.SetsVariables || step.Target.Connector.SetsVariables
 }
 
 func checkVariables(step *parser.Step, vars *variables.Set) error {

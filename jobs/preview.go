@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/internal/httpclient"
 	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/jobs/variables"
@@ -42,7 +41,7 @@ func (r *Runner) Preview(ctx context.Context, request Request) ([]StepPreview, e
 				inKeys.Define(name, "${"+name+"}", variables.Supplied)
 			}
 		}
-		afterVariables = afterVariables || step.Target.Connector == local.Variables
+		afterVariables = afterVariables || setsVariables(step)
 
 		preview := &previews[i]
 		preview.ID, preview.Delivery = step.ID, delivery(request.Job, step)

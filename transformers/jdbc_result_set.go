@@ -42,13 +42,23 @@ func (s *resultSetSource) Open(ctx context.Context, env *datasource.Env, read da
 	if read.SQL == "" {
 		return nil, errors.New("there is no SQL to run; write it below the step's directives")
 	}
-	session, err := s.open(ctx, env)
+	result, changed, err := s.call(ctx, env, read.SQL)
 	if err != nil {
 		return nil, err
 	}
+	env.Log.Info("statements committed", "changed", changed)
+	return result, nil
+}
+
+// call runs and commits script, and returns its first result.
+func (d labelledDatabase) call(ctx context.Context, env *datasource.Env, script string) (rows.Stream, int64, error) {
+	session, err := d.open(ctx, env)
+	if err != nil {
+		return nil, 0, err
+	}
 	defer session.Close()
 	result := rows.FromBatches(nil)
-	changed, err := session.Call(ctx, read.SQL, func(in rows.Stream) error {
+	changed, err := session.Call(ctx, script, func(in rows.Stream) error {
 		kept, err := keepAside(ctx, env, in)
 		if err == nil {
 			result = kept
@@ -56,8 +66,7 @@ func (s *resultSetSource) Open(ctx context.Context, env *datasource.Env, read da
 		return err
 	})
 	if err != nil {
-		return nil, errors.Join(err, result.Close())
+		return nil, 0, errors.Join(err, result.Close())
 	}
-	env.Log.Info("statements committed", "changed", changed)
-	return result, nil
+	return result, changed, nil
 }

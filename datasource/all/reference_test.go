@@ -29,7 +29,7 @@ func TestReferencePagesAreCurrent(t *testing.T) {
 		{
 			"../../docs/transformer-keys.md",
 			"# Keys of the transformers\n\nEvery built-in that `className` may name. [Transformers](transformers.md) says how they behave. ",
-			transformers.BuiltIn,
+			append(transformers.BuiltIn, transformers.Script),
 		},
 	} {
 		var page strings.Builder

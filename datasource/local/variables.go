@@ -9,9 +9,10 @@ import (
 
 // Variables is the type variables.
 var Variables = &datasource.Connector{
-	Name:      "variables",
-	Summary:   "Defines a variable for each column of the first row, for the rest of the run. NULL becomes the text null.",
-	NewTarget: func() datasource.Target { return &variablesTarget{} },
+	Name:          "variables",
+	Summary:       "Defines a variable for each column of the first row, for the rest of the run. NULL becomes the text null.",
+	SetsVariables: true,
+	NewTarget:     func() datasource.Target { return &variablesTarget{} },
 }
 
 type variablesTarget struct{}

@@ -95,7 +95,7 @@ func (c *cursor) Scan(into ...any) {
 		}
 	}
 	if len(into) != len(c.Schema) {
-		check(fmt.Errorf("Scan is given %d pointers for the %d columns %s", len(into), len(c.Schema), strings.Join(c.Columns(), ", "))) //nolint:staticcheck // A name.
+		check(fmt.Errorf("Scan is given %d pointers for the %d columns %s", len(into), len(c.Schema), strings.Join(c.Columns(), ", ")))
 	}
 }
 

@@ -89,10 +89,11 @@ func (e *encoder) members(v reflect.Value, visit func(position int, name string,
 	}
 	slices.Sort(names)
 	for i, name := range names {
-		if f, ok := entries[name].(float64); ok && 1<<53 <= max(f, -f) && max(f, -f) < 1<<64 {
+		value := entries[name]
+		if f, ok := value.(float64); ok && 1<<53 <= max(f, -f) && max(f, -f) < 1<<64 {
 			return fmt.Errorf("%q is the float64 %.0f, which may be a rounded ID; decode with step.DecodeJSON, not json.Unmarshal, or emit a struct", name, f)
 		}
-		if err := visit(i, name, reflect.ValueOf(entries[name])); err != nil {
+		if err := visit(i, name, reflect.ValueOf(value)); err != nil {
 			return err
 		}
 	}

@@ -50,15 +50,18 @@ func Main() {
 	if len(os.Args) != 2 || os.Args[1] != wire.Command {
 		return
 	}
-	defer func() {
-		cause := recover()
-		if _, ours := cause.(failure); !ours {
-			cause = fmt.Sprint("panic: ", cause)
-		}
-		die("%v", cause)
-	}()
 	run()
 	os.Exit(0)
+}
+
+func dieOfPanic() {
+	switch cause := recover().(type) {
+	case nil:
+	case failure:
+		die("%v", cause)
+	default:
+		die("panic: %v", cause)
+	}
 }
 
 func inherited(fd int) *os.File {
@@ -78,6 +81,7 @@ func (l lifeline) Read(p []byte) (int, error) {
 }
 
 func run() {
+	defer dieOfPanic()
 	os.Stderr = os.Stdout
 	log.SetOutput(os.Stdout)
 	log.SetFlags(0)
@@ -88,7 +92,7 @@ func run() {
 		io.Reader
 		io.WriteCloser
 	}{lifeline{inherited(wire.AnswersFD)}, inherited(wire.CallsFD)})}
-	s.database.step = s
+	s.step = s
 	s.call("Task", true, &s.task)
 	time.Local, err = time.LoadLocation(s.task.Zone)
 	check(err)

@@ -61,9 +61,9 @@ func sourceFiles(roots []string) (paths []string) {
 	seen := map[string]bool{}
 	for _, root := range roots {
 		// The separator makes a root that is a link count as its folder.
-		_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, _ error) error {
 			switch {
-			case err != nil:
+			case entry == nil:
 			case entry.IsDir() && strings.HasPrefix(entry.Name(), ".") && filepath.Clean(path) != root:
 				return fs.SkipDir
 			case !entry.IsDir() && slices.Contains([]string{".go", ".scala"}, filepath.Ext(path)):

@@ -98,6 +98,10 @@ func (l *lowering) prepare(e *ast.CallExpr, later bool) prepared {
 		pass = l.passToLibrary
 	}
 	args, spread := l.arguments(signature, values, e.Ellipsis.IsValid(), compiled, pass)
+	// A method that is found by reflection, and is variadic, costs as much as the rest of a row.
+	if step, ok := strings.CutSuffix(call.callee, ".Emit"); ok && len(args) == 1 && !spread {
+		return prepared{callee: "rt.Emit", args: []string{step, args[0]}}
+	}
 	return prepared{call.callee, append(call.args, args...), spread}
 }
 

@@ -6,6 +6,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"reflect"
 	"strconv"
 	"strings"
 )
@@ -305,6 +306,9 @@ func (l *lowering) composite(e *ast.CompositeLit, t types.Type) string {
 	if is[*types.Pointer](t) { // an element whose &T is left out
 		return l.newPointer(l.composite(e, pointee(t)))
 	}
+	if row, ok := l.row(e, t); ok {
+		return row
+	}
 	var items []string
 	var next int64
 	for i, element := range e.Elts {
@@ -330,4 +334,36 @@ func (l *lowering) composite(e *ast.CompositeLit, t types.Type) string {
 		}
 	}
 	return l.temp("%s{%s}", l.typ(t), strings.Join(items, ", "))
+}
+
+// row lowers a map[string]any with constant keys to one call, as scripts make one for each row.
+func (l *lowering) row(e *ast.CompositeLit, t types.Type) (code string, ok bool) {
+	if len(e.Elts) == 0 || l.typ(t) != "map[string]interface{}" {
+		return "", false
+	}
+	var keys []string
+	for _, element := range e.Elts {
+		key := l.info.Types[element.(*ast.KeyValueExpr).Key].Value
+		if key == nil {
+			return "", false
+		}
+		keys = append(keys, constant.StringVal(key))
+	}
+	m, _ := as[*types.Map](t)
+	var values []string
+	for _, element := range e.Elts {
+		value := l.operand(element.(*ast.KeyValueExpr).Value)
+		if _, plain := value.typ.(*types.Basic); !plain || value.code == "nil" {
+			value.code = l.convert(value, m.Elem())
+		}
+		values = append(values, value.code)
+	}
+	build := l.export(reflect.ValueOf(func(values ...any) map[string]any {
+		row := make(map[string]any, len(keys))
+		for i, key := range keys {
+			row[key] = values[i]
+		}
+		return row
+	}))
+	return l.temp("%s(%s)", build, strings.Join(values, ", ")), true
 }

@@ -1,0 +1,7 @@
+-- step=1
+-- source=transformation
+--  className=emit
+--  transformerType=dynamic_object
+--  rows=${rows}
+-- target=parquet
+--  filePath=out/result.parquet
