@@ -207,7 +207,7 @@ func (p *parser) parseDerivedColumns(s *draft) {
 
 var allModes = []datasource.WriteMode{
 	datasource.Append, datasource.Overwrite, datasource.Upsert, datasource.Delete,
-	datasource.Replace, datasource.Execute, "scd2", "mergewrite",
+	datasource.Replace, datasource.SCD2, datasource.Execute, "mergewrite",
 }
 
 func modeNames(modes []datasource.WriteMode) []string {

@@ -10,7 +10,6 @@ import (
 	"github.com/etl-run/etl/datasource/postgres"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/config"
-	"github.com/etl-run/etl/internal/keys"
 )
 
 // labelledDatabase is a connection as SharpETL names it, where dbType is only a label.
@@ -45,19 +44,18 @@ func (d labelledDatabase) find(env *datasource.Env) (*datasource.Connector, conf
 
 // open returns a session of the system's own connector, as writeMode=execute has it.
 func (d labelledDatabase) open(ctx context.Context, env *datasource.Env) (*relational.Sink, error) {
+	return d.openAs(ctx, env, datasource.Execute)
+}
+
+// openAs returns the sink that a target with these settings has.
+func (d labelledDatabase) openAs(ctx context.Context, env *datasource.Env, mode datasource.WriteMode, settings ...setting) (*relational.Sink, error) {
 	connector, connection, err := d.find(env)
 	if err != nil {
 		return nil, err
 	}
-	target := connector.NewTarget()
-	keys.SetDefaults(target)
-	name, _ := keys.Find(keys.Of(target), "connectionName")
-	if err := name.Set(target, d.DBName); err != nil {
-		return nil, err
-	}
 	own := *env
 	own.Connection = func(string, string) (config.Connection, error) { return connection, nil }
-	sink, err := target.Open(ctx, &own, datasource.Execute)
+	sink, err := openTarget(ctx, &own, connector, mode, append(settings, setting{"connectionName", d.DBName}))
 	if err != nil {
 		return nil, err
 	}

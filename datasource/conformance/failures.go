@@ -58,7 +58,7 @@ func (s *suite) failures(t *testing.T) {
 		switch mode {
 		case datasource.Execute:
 			continue
-		case datasource.Upsert, datasource.Delete:
+		case datasource.Upsert, datasource.Delete, datasource.SCD2:
 			settings = []string{"primaryKeys=id"}
 		case datasource.Replace:
 			settings = []string{"windowColumn=moment"}
@@ -67,6 +67,15 @@ func (s *suite) failures(t *testing.T) {
 			s.test(t, string(mode)+" creates nothing", columns, func(p *place) {
 				p.failEachWay(mode, Row{moment}, settings)
 			})
+		}
+		if mode == datasource.SCD2 {
+			s.test(t, "scd2 changes nothing", columns, func(p *place) {
+				p.on(4, old)
+				p.failEachWay(mode, Row{moment}, append(settings, snapshots))
+				p.on(5, old[:1])
+				p.expectVersions("1|2024-03-31 01:00:00|4|∅", "-1|2024-01-01 00:00:00|4|∅")
+			})
+			continue
 		}
 		s.test(t, string(mode)+" changes nothing", columns, func(p *place) {
 			p.write(datasource.Overwrite, old)

@@ -12,6 +12,7 @@ func (s *suite) modes(t *testing.T) {
 	tests := map[datasource.WriteMode]func(*testing.T){
 		datasource.Append: s.append, datasource.Overwrite: s.overwrite, datasource.Upsert: s.upsert,
 		datasource.Delete: s.delete, datasource.Replace: s.replace, datasource.Execute: s.execute,
+		datasource.SCD2: s.scd2,
 	}
 	for _, mode := range s.Connector.Modes {
 		if tests[mode] == nil {

@@ -149,6 +149,9 @@ func (p *place) expectNative() {
 	}
 	in := p.open(datasource.Read{})
 	defer in.Close()
+	if written.Kind == rows.Decimal && written.Precision == rows.MaxPrecision && in.Schema()[1].Type.Kind == rows.Numeric {
+		return // The widest decimal may get a column without limits.
+	}
 	// What a nested type holds, or a size past a system's own, may take another kind.
 	if got := in.Schema()[1].Type; got.Kind != written.Kind && len(written.Fields) == 0 && written.Scale < rows.MaxPrecision {
 		p.t.Errorf("%s comes back as %s", written, got)

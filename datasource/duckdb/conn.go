@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
@@ -20,6 +23,15 @@ var dialect = &relational.Dialect{
 	RunsAlone: func(statement string, _ error) bool {
 		return relational.Starts(sql.DuckDB, statement, "checkpoint", "force checkpoint", "vacuum", "detach")
 	},
+	Exact: exact,
+}
+
+// exact compares bytes where a collation, or that a day has 24 hours, could hide a change.
+func exact(t rows.Type, value string) string {
+	if t.Kind == rows.Text || t.Kind == rows.JSON || t.Kind == rows.Interval {
+		return "encode(cast(" + value + " as varchar))"
+	}
+	return value
 }
 
 // ticks are the microseconds in one step of the coarse timestamp types, which round silently.
@@ -89,6 +101,13 @@ func (c *conn) Clear(ctx context.Context, old relational.Superseded) error {
 }
 
 func (c *conn) Load(ctx context.Context, into *relational.Table, in rows.Stream, meter *rows.Meter) (int64, error) {
+	if in.Schema().DistinctIgnoringCase() != nil {
+		// One column of the result goes to two of the table, and the engine tells them apart by name.
+		layout := into.Columns.Arrow()
+		in = rows.Transform(in, into.Columns, func(batch arrow.RecordBatch, _ int64) (arrow.RecordBatch, error) {
+			return array.NewRecordBatch(layout, batch.Columns(), batch.NumRows()), nil
+		})
+	}
 	return c.Consume(ctx, in, meter, func(relation string) string {
 		return fmt.Sprintf("insert into %s (%s) select * from %s", into.Name.Quote(sql.DuckDB), sql.DuckDB.QuoteNames(into.Columns.Names()), relation)
 	})

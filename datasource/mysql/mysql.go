@@ -86,16 +86,19 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 		return nil, err
 	}
 	dialect := &relational.Dialect{
-		SQL:         sql.MySQL,
-		System:      c.system,
-		Begin:       "start transaction",
-		ColumnType:  c.columnType,
-		ShortText:   "varchar(191)" + c.exactCollation(),
-		Denied:      denied,
-		CommitsDDL:  true,
-		UpdateJoins: true,
-		Prepare:     c.indexStage,
-		Compare:     c.compare,
+		SQL:          sql.MySQL,
+		System:       c.system,
+		Begin:        "start transaction",
+		ColumnType:   c.columnType,
+		ShortText:    "varchar(191)" + c.exactCollation(),
+		Denied:       denied,
+		CommitsDDL:   true,
+		UpdateJoins:  true,
+		Prepare:      c.indexStage,
+		Compare:      c.compare,
+		Exact:        exact,
+		Literal:      c.momentLiteral,
+		JoinsByIndex: true,
 	}
 	schema := t.DBName
 	if mode == datasource.Execute {

@@ -101,6 +101,14 @@ func (c *conn) exactCollation() string {
 	return " collate utf8mb4_0900_bin"
 }
 
+// exact compares bytes, since most collations overlook letter case and trailing spaces.
+func exact(t rows.Type, value string) string {
+	if t.Kind == rows.Text || t.Kind == rows.JSON || t.Kind == rows.Binary {
+		return "cast(" + value + " as binary)"
+	}
+	return value
+}
+
 // columnType gives keys 255 characters, so that three of them fit InnoDB's 3072 bytes.
 func (c *conn) columnType(t rows.Type, key bool) (string, error) {
 	collation := c.exactCollation()

@@ -58,14 +58,18 @@ func (z *zones) changes() (changes []time.Time) {
 }
 
 func (z *zones) compare(column rows.Column, op string, at time.Time) string {
-	if column.Type.Kind == rows.TimestampTZ {
+	return fmt.Sprintf("%s %s %s", sql.MySQL.QuoteName(column.Name), op, z.momentLiteral(column.Type.Kind, at))
+}
+
+// momentLiteral writes at for a column of this kind.
+func (z *zones) momentLiteral(kind rows.Kind, at time.Time) string {
+	switch kind {
+	case rows.Date:
+		return at.Format("date '2006-01-02'")
+	case rows.TimestampTZ:
 		at = at.In(z.offset)
 	}
-	layout := wallClock
-	if column.Type.Kind == rows.Date {
-		layout = time.DateOnly
-	}
-	return fmt.Sprintf("%s %s '%s'", sql.MySQL.QuoteName(column.Name), op, at.Format(layout))
+	return "timestamp '" + at.Format(wallClock) + "'"
 }
 
 // enterZone readies the session for a statement of the job's, and returns the

@@ -177,3 +177,11 @@ func (s *session) Describe(ctx context.Context, name relational.Name) (*relation
 	}
 	return table, nil
 }
+
+// CanMerge implements relational.Merger. With a second unique index, an insert may need an update to come first.
+func (s *session) CanMerge(ctx context.Context, table relational.Name) (bool, error) {
+	found, err := s.ask(ctx, `select from pg_catalog.pg_class c where oid = `+tableOID(table)+`
+		and pg_catalog.current_setting('server_version_num')::int >= 150000 and relkind = 'r' and not (relhasrules or relhassubclass or relrowsecurity)
+		and not exists (select from pg_catalog.pg_index where indrelid = c.oid and (indisunique and not indisprimary or indisexclusion))`)
+	return len(found) > 0, err
+}

@@ -36,8 +36,6 @@ func transient(err error) bool {
 	return ok && slices.Contains(transientCodes, cause.Code) || relational.Disconnected(err)
 }
 
-var errChangesData = errors.New("a source only reads, and this statement may change the database; run it in a step with target=postgres and writeMode=execute")
-
 // serverError prints all that the server said, where the driver's prints only the message.
 type serverError struct {
 	cause *pgconn.PgError

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/sql"
 )
 
@@ -53,7 +54,7 @@ func (s *session) plan(ctx context.Context, query string) (plan, error) {
 	var p plan
 	for _, node := range planNode.FindAllStringSubmatch(text, -1) {
 		if node[1] == "ModifyTable" {
-			return p, errChangesData
+			return p, relational.ErrChangesData
 		}
 		if !slices.Contains(repeatableNodes, node[1]) {
 			p.unrepeatable = "its plan has the step " + node[1]

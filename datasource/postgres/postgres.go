@@ -6,6 +6,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
 
@@ -35,7 +36,20 @@ var dialect = &relational.Dialect{
 	CaseSensitive: true,
 	InsertOption:  "overriding system value",
 	// Autovacuum cannot see a temporary table, so the planner would guess its size.
-	Prepare: func(stage, key string) []string { return []string{"analyze " + stage + " (" + key + ")"} },
+	Prepare: func(stage, key string) []string { return []string{joinSettings, "analyze " + stage + " (" + key + ")"} },
+	Exact:   exact,
+}
+
+// joinSettings keep a join of a million rows in memory, and spare compiling a statement that runs once.
+const joinSettings = `select pg_catalog.set_config(name, case name when 'jit' then 'off' else '64MB' end, true)
+	from pg_catalog.pg_settings where case name when 'work_mem' then setting::bigint < 65536 else name = 'jit' end`
+
+// exact compares as text what has no equality, as json, or a loose one, as citext and interval.
+func exact(t rows.Type, value string) string {
+	if t.Kind == rows.Text || t.Kind == rows.JSON || t.Kind == rows.List || t.Kind == rows.Interval {
+		return value + `::text collate "C"`
+	}
+	return value
 }
 
 type target struct {

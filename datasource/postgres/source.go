@@ -66,7 +66,7 @@ func (r *reader) open(ctx context.Context, env *datasource.Env, keys relational.
 	}
 	words := keywords(r.query)
 	if len(r.fields) == 0 || len(words) == 0 {
-		return nil, errChangesData
+		return nil, relational.ErrChangesData
 	}
 	schema, err := r.session.schema(ctx, r.fields)
 	if err != nil {
@@ -79,7 +79,7 @@ func (r *reader) open(ctx context.Context, env *datasource.Env, keys relational.
 			return r.finish(ctx, r.session.fetch(ctx, r.query, r.fields, newBatcher(r.fields, schema, emit, new(atomic.Int64))))
 		}, r.session.Close), nil
 	default:
-		return nil, errChangesData
+		return nil, relational.ErrChangesData
 	}
 	plan, err := r.session.plan(ctx, r.query)
 	if err != nil {
@@ -99,7 +99,7 @@ func (r *reader) open(ctx context.Context, env *datasource.Env, keys relational.
 func (r *reader) finish(ctx context.Context, err error) error {
 	switch {
 	case hasCode(err, codeReadOnly):
-		return fmt.Errorf("%w: %w", errChangesData, err)
+		return fmt.Errorf("%w: %w", relational.ErrChangesData, err)
 	case err != nil:
 		return err
 	}

@@ -94,6 +94,9 @@ func columnType(t rows.Type, key bool) (string, error) {
 	switch {
 	case columnTypes[t.Kind] != "":
 		return columnTypes[t.Kind], nil
+	case t.Kind == rows.Decimal && t.Precision == rows.MaxPrecision:
+		// That is a sum, or a number that had no limit, and the next run's may have another scale.
+		return "numeric", nil
 	case t.Kind == rows.Decimal:
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale), nil
 	case t.Kind == rows.List && t.Element().Fields == nil:

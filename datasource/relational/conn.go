@@ -66,6 +66,12 @@ type Overwriter interface {
 	Overwrite(ctx context.Context, into *Table, in rows.Stream, meter *rows.Meter) (int64, error)
 }
 
+// Merger is a Conn that may have the standard's MERGE, which joins once where an update and an insert join twice.
+type Merger interface {
+	// CanMerge reports whether a MERGE into table does just what those two would.
+	CanMerge(ctx context.Context, table Name) (bool, error)
+}
+
 // Dialect is what differs between databases in the statements that we write.
 type Dialect struct {
 	SQL sql.Dialect
@@ -101,4 +107,12 @@ type Dialect struct {
 	Compare func(column rows.Column, op string, at time.Time) string
 	// Order, if set, writes what sorts a column by its values, in place of its name.
 	Order func(column rows.Column) string
+	// Exact writes what equals another value of type t only if no reader could tell them apart.
+	Exact func(t rows.Type, value string) string
+	// Moment, if set, writes what compares a date or timestamp by its time, in place of the value.
+	Moment func(kind rows.Kind, value string) string
+	// Literal, if set, writes at as a date or timestamp, in place of a cast. At is in the job's zone.
+	Literal func(kind rows.Kind, at time.Time) string
+	// JoinsByIndex says that a join takes quadratic time unless its inner table has an index.
+	JoinsByIndex bool
 }

@@ -10,6 +10,14 @@ import (
 	"github.com/etl-run/etl/internal/rows"
 )
 
+// identity is the columns in which no two rows may be alike. A history takes a row for each key and start.
+func (l *layout) identity() []string {
+	if l.history != nil && l.history.timed() {
+		return append(l.keyNames(), startColumn)
+	}
+	return l.keyNames()
+}
+
 // onePerKey returns a FROM item with one staged row for each key. The database
 // finds the duplicates, because only it knows which keys its collation equates.
 func (s *Sink) onePerKey(ctx context.Context, l *layout, stage string) (string, error) {
@@ -17,15 +25,13 @@ func (s *Sink) onePerKey(ctx context.Context, l *layout, stage string) (string, 
 		return stage, nil
 	}
 	dialect := s.dialect.SQL
-	key := dialect.QuoteNames(l.keyNames())
-	var duplicate []rows.TextCell
-	err := EachRow(ctx, s.conn, s.env.Zone, fmt.Sprintf("select %s from %s group by %s having count(*) > 1 limit 1", key, stage, key), func(row []rows.TextCell) error {
-		duplicate = row
-		return nil
-	})
+	key := dialect.QuoteNames(l.identity())
+	duplicate, err := s.firstRow(ctx, fmt.Sprintf("select %s from %s group by %s having count(*) > 1 limit 1", key, stage, key))
 	switch {
 	case err != nil || duplicate == nil:
 		return stage, err
+	case l.sort < 0 && l.history != nil:
+		return "", fmt.Errorf("duplicate key: more than one row has %s; remove the duplicates, or set sortColumn to the column that says when each version starts", describeKey(l, duplicate))
 	case l.sort < 0:
 		return "", fmt.Errorf("duplicate key: more than one row has %s; remove the duplicates, or set sortColumn to keep the row with its greatest value", describeKey(l, duplicate))
 	}
@@ -44,13 +50,16 @@ func (s *Sink) onePerKey(ctx context.Context, l *layout, stage string) (string, 
 // refuseTies fails if rows that share the first rank for their key differ.
 func (s *Sink) refuseTies(ctx context.Context, l *layout, leaders string) error {
 	dialect := s.dialect.SQL
-	key := dialect.QuoteNames(l.keyNames())
+	key, compared := dialect.QuoteNames(l.identity()), l.stored()
+	if l.history != nil {
+		compared = append(l.keyColumns(), l.history.tracked...)
+	}
 	query := fmt.Sprintf("select _etl_group, %s, %s from (select l.*, dense_rank() over (order by %s) as _etl_group, count(*) over (partition by %s) as _etl_count from %s as l) as c where _etl_count > 1 order by _etl_group",
-		key, dialect.QuoteNames(l.stored().Names()), key, key, leaders)
+		key, dialect.QuoteNames(compared.Names()), key, key, leaders)
 	var previous []rows.TextCell
 	return EachRow(ctx, s.conn, s.env.Zone, query, func(row []rows.TextCell) error {
 		if previous != nil && previous[0] == row[0] && !slices.Equal(previous, row) {
-			return fmt.Errorf("duplicate key: different rows have %s and the same greatest %s, so sortColumn cannot pick one", describeKey(l, row[1:]), s.keys.SortColumn)
+			return fmt.Errorf("duplicate key: different rows have %s and the same %s, so sortColumn cannot pick one", describeKey(l, row[1:]), s.keys.SortColumn)
 		}
 		previous = row
 		return nil

@@ -25,3 +25,12 @@ func EachRow(ctx context.Context, conn Conn, zone *time.Location, query string, 
 	}
 	return nil
 }
+
+// firstRow returns the row of a query that has at most one, or nil.
+func (s *Sink) firstRow(ctx context.Context, query string) (first []rows.TextCell, err error) {
+	err = EachRow(ctx, s.conn, s.env.Zone, query, func(row []rows.TextCell) error {
+		first = row
+		return nil
+	})
+	return first, err
+}

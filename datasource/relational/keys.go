@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/config"
@@ -15,7 +16,7 @@ import (
 // Modes are the write modes of every database.
 var Modes = []datasource.WriteMode{
 	datasource.Append, datasource.Overwrite, datasource.Upsert,
-	datasource.Delete, datasource.Replace, datasource.Execute,
+	datasource.Delete, datasource.Replace, datasource.SCD2, datasource.Execute,
 }
 
 // ServerKeys choose the connection to a database server.
@@ -62,6 +63,8 @@ func (k ReadKeys) Query(read datasource.Read, dialect sql.Dialect, defaultSchema
 		return "", err
 	case len(statements) > 1:
 		return "", fmt.Errorf("a database source runs one query, and this step has %d statements; run the others in a step with writeMode=execute", len(statements))
+	case len(statements) == 1 && changesData(dialect, statements[0].Text):
+		return "", ErrChangesData
 	case len(statements) == 1:
 		return statements[0].Text, nil
 	case k.TableName == "":
@@ -72,6 +75,31 @@ func (k ReadKeys) Query(read datasource.Read, dialect sql.Dialect, defaultSchema
 		return "", err
 	}
 	return "select * from " + name.Quote(dialect), nil
+}
+
+// ErrChangesData refuses a source's statement that is no query.
+var ErrChangesData = errors.New("a source only reads, and this statement may change the database; run it in a step that has the database as its target, with writeMode=execute")
+
+// changesData is for the advice. What keeps a source from writing is its read-only transaction.
+func changesData(dialect sql.Dialect, statement string) bool {
+	writes := []string{"insert", "update", "delete", "merge", "replace", "create", "alter", "drop", "truncate", "rename", "grant", "revoke", "load", "copy", "vacuum"}
+	if !Starts(dialect, statement, "with") {
+		return Starts(dialect, statement, writes...)
+	}
+	tokens, _ := dialect.Lex(statement) // Split has lexed it.
+	tokens = slices.DeleteFunc(tokens, sql.Token.IsBlank)
+	depth := 0
+	for i, token := range tokens {
+		switch {
+		case token.Text == "(":
+			depth++
+		case token.Text == ")":
+			depth--
+		case depth == 0 && i > 0 && tokens[i-1].Text == ")" && token.Text != "," && !token.Is("as"):
+			return slices.ContainsFunc(writes, token.Is) // the statement after the last definition
+		}
+	}
+	return false
 }
 
 // PartitionKeys split a read among several connections.
@@ -85,11 +113,12 @@ type PartitionKeys struct {
 // WriteKeys are the keys of every database target.
 type WriteKeys struct {
 	TableName    string   `key:"tableName" help:"The table, as name or schema.name."`
-	PrimaryKeys  []string `key:"primaryKeys" help:"The key, where the table has none yet."`
-	SortColumn   string   `key:"sortColumn" help:"Among rows with one key, the row with the greatest value here wins."`
+	PrimaryKeys  []string `key:"primaryKeys" help:"The key, where the table has none yet. For scd2, what all versions of a row share."`
+	SortColumn   string   `key:"sortColumn" help:"Among rows with one key, the row with the greatest value here wins. For scd2, the moment at which a row's version starts."`
 	WindowColumn string   `key:"windowColumn" help:"The date or timestamp column by which replace deletes the window."`
 	CreateTable  bool     `key:"createTable" default:"true" help:"Create the table if it is missing."`
 	OnNewColumn  string   `key:"onNewColumn" default:"fail" oneof:"add,ignore,fail" help:"What to do with a result column that the table lacks."`
+	HistoryKeys
 
 	BatchSize     string `key:"batchSize" inert:"true"`
 	NumPartitions string `key:"numPartitions" inert:"true"`
@@ -104,5 +133,5 @@ func (k WriteKeys) Check(mode datasource.WriteMode) error {
 	case mode == datasource.Replace && k.WindowColumn == "":
 		return errors.New("writeMode=replace needs windowColumn, the column by which the window's old rows are deleted")
 	}
-	return nil
+	return k.check(mode)
 }

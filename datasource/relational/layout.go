@@ -17,6 +17,8 @@ type layout struct {
 	// key, sort and window are positions in columns; the last two may be -1.
 	key          []int
 	sort, window int
+	// history is set for scd2.
+	history *history
 }
 
 // placed is a result column that the write uses.
@@ -32,7 +34,7 @@ type role uint8
 const (
 	existing role = iota
 	added         // to be created
-	sortOnly      // picks the winner among duplicates, and is not stored
+	sortOnly      // orders the rows of one key, and is not stored
 )
 
 func (l *layout) sources() []int {
@@ -54,9 +56,10 @@ func (l *layout) schema(roles ...role) rows.Schema {
 	return schema
 }
 
-func (l *layout) all() rows.Schema    { return l.schema(existing, added, sortOnly) }
-func (l *layout) stored() rows.Schema { return l.schema(existing, added) }
-func (l *layout) keyNames() []string  { return l.all().Select(l.key).Names() }
+func (l *layout) all() rows.Schema        { return l.schema(existing, added, sortOnly) }
+func (l *layout) stored() rows.Schema     { return l.schema(existing, added) }
+func (l *layout) keyColumns() rows.Schema { return l.all().Select(l.key) }
+func (l *layout) keyNames() []string      { return l.keyColumns().Names() }
 
 // match pairs the result's columns with the table's by name.
 func (s *Sink) match(result rows.Schema) (*layout, error) {
@@ -75,10 +78,16 @@ func (s *Sink) match(result rows.Schema) (*layout, error) {
 	var unknown []string
 	for i, column := range result {
 		isKey := slices.ContainsFunc(key, func(name string) bool { return result.Index(name) == i })
+		versions := s.mode == datasource.SCD2
+		timesVersions := versions && (result.Index(s.keys.SortColumn) == i || result.Index(s.rules.FirstStart) == i)
 		place := placed{source: i}
 		switch at := s.Declared().Index(column.Name); {
 		case s.mode == datasource.Delete && !isKey:
 			continue
+		case timesVersions && (s.isOwn(column.Name) || s.table != nil && at < 0 && s.keys.OnNewColumn != "add"):
+			continue
+		case versions && s.isOwn(column.Name):
+			return nil, fmt.Errorf("scd2 fills in %q itself; leave it out of the result, or name another in validFromColumn, validToColumn or currentColumn", column.Name)
 		case at >= 0 && result.Index(s.table.Columns[at].Name) == i:
 			place.column = s.table.Columns[at]
 		case s.table == nil || s.keys.OnNewColumn == "add" && s.mode != datasource.Delete:
@@ -108,6 +117,8 @@ func (s *Sink) key() ([]string, error) {
 	switch {
 	case len(s.keys.PrimaryKeys) > 0:
 		return s.keys.PrimaryKeys, nil
+	case s.mode == datasource.SCD2:
+		return s.businessKey()
 	case !needed:
 		return nil, nil
 	case s.table != nil && len(s.table.PrimaryKey) > 0:
@@ -162,7 +173,7 @@ func (s *Sink) locateKeys(l *layout, key []string) (err error) {
 		}
 		l.key = append(l.key, at)
 	}
-	if s.keys.SortColumn != "" && s.mode != datasource.Delete {
+	if s.keys.SortColumn != "" && s.mode != datasource.Delete && s.mode != datasource.SCD2 {
 		if l.sort, err = locate("sortColumn", s.keys.SortColumn); err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ type Sink struct {
 	conn    Conn
 	dialect *Dialect
 	keys    WriteKeys
+	rules   Rules
 	mode    datasource.WriteMode
 	name    Name
 	table   *Table // nil until it exists

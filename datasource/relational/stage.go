@@ -3,12 +3,19 @@ package relational
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/rows"
 )
+
+// staged is a result that has arrived in a temporary table.
+type staged struct {
+	// table is quoted, and rows is a FROM item with its rows but for duplicates.
+	table, rows string
+	count       int64
+	// temporary are the quoted tables that have been made from it.
+	temporary []string
+}
 
 // writeStaged loads in into a temporary table and applies it from there.
 func (s *Sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int64, error) {
@@ -19,16 +26,18 @@ func (s *Sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int6
 	if in, err = s.fit(l, in, table.Columns); err != nil {
 		return 0, err
 	}
-	count, err := s.conn.Load(ctx, table, refuseNullKeys(in, l.key), s.env.Meter)
-	if err != nil {
+	in = refuseNulls(in, l.key, "a key cannot be NULL")
+	if l.history != nil && l.history.timed() {
+		in = refuseNulls(in, []int{l.sort}, "it says when the version starts, so it cannot be NULL")
+	}
+	stage := &staged{table: table.Name.Quote(s.dialect.SQL)}
+	if stage.count, err = s.conn.Load(ctx, table, in, s.env.Meter); err != nil {
 		return 0, err
 	}
-	stage := table.Name.Quote(s.dialect.SQL)
-	if err := s.prepare(ctx, l, stage); err != nil {
+	if err := s.prepare(ctx, l, stage.table); err != nil {
 		return 0, err
 	}
-	winners, err := s.onePerKey(ctx, l, stage)
-	if err != nil {
+	if stage.rows, err = s.onePerKey(ctx, l, stage.table); err != nil {
 		return 0, err
 	}
 	if err := s.addColumns(ctx, l.schema(added)); err != nil {
@@ -37,23 +46,31 @@ func (s *Sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int6
 	if err := s.deleteOld(ctx, l); err != nil {
 		return 0, err
 	}
-	if s.mode == datasource.Upsert || s.mode == datasource.Delete {
+	if s.joinsOnKey() {
 		// Two at once could each find a key missing, or lock rows in opposite orders.
 		if err := s.lock(ctx, LockOn("keys", s.table.Name.Schema, s.table.Name.Table)); err != nil {
 			return 0, err
 		}
 	}
-	statements := s.applyStatements(l, winners)
-	if !s.dialect.CommitsDDL {
-		// A pooler may hand this session to someone else after the commit.
-		statements = append(statements, "drop table "+stage)
+	if err := s.applyStaged(ctx, l, stage); err != nil {
+		return 0, err
 	}
-	for _, statement := range statements {
-		if err := s.exec(ctx, statement); err != nil {
-			return 0, err
+	return stage.count, s.dropStaged(ctx, stage)
+}
+
+// dropStaged leaves nothing in a session that is used again, by us or through a pooler.
+func (s *Sink) dropStaged(ctx context.Context, in *staged) error {
+	drop, tables := "drop table ", append(in.temporary, in.table)
+	if s.dialect.CommitsDDL {
+		// This form does not commit. The connection drops the table that it has described.
+		drop, tables = "drop temporary table ", in.temporary
+	}
+	for _, table := range tables {
+		if err := s.exec(ctx, drop+table); err != nil {
+			return err
 		}
 	}
-	return count, nil
+	return nil
 }
 
 func (s *Sink) prepare(ctx context.Context, l *layout, stage string) error {
@@ -80,43 +97,20 @@ func (s *Sink) addColumns(ctx context.Context, columns rows.Schema) error {
 	return nil
 }
 
-// applyStatements move the rows of source, a FROM item, into the table.
-//
-// An upsert is an update and an insert, not the database's own: those match on
-// any unique index, or demand every NOT NULL column even of a row that exists.
-func (s *Sink) applyStatements(l *layout, source string) []string {
-	dialect, table := s.dialect.SQL, s.quotedTable()
-	key := l.keyNames()
-	var matches, assignments []string
-	for _, name := range l.stored().Names() {
-		column := dialect.QuoteName(name)
-		switch {
-		case slices.Contains(key, name):
-			matches = append(matches, "t."+column+" = s."+column)
-		case s.dialect.UpdateJoins:
-			assignments = append(assignments, "t."+column+" = s."+column)
-		default:
-			assignments = append(assignments, column+" = s."+column)
-		}
-	}
-	match, set := strings.Join(matches, " and "), strings.Join(assignments, ", ")
-	columns := dialect.QuoteNames(l.stored().Names())
-	insert := fmt.Sprintf("insert into %s (%s) %s select %s from %s as s", table, columns, s.dialect.InsertOption, columns, source)
-	insertNew := fmt.Sprintf("%s where not exists (select 1 from %s as t where %s)", insert, table, match)
-
+// applyStaged moves the rows into the table.
+func (s *Sink) applyStaged(ctx context.Context, l *layout, in *staged) error {
+	table, columns := s.quotedTable(), s.dialect.SQL.QuoteNames(l.stored().Names())
 	switch {
-	case s.mode == datasource.Delete && s.dialect.UpdateJoins:
-		// MySQL resolves the alias of a joined delete in the default database, which there may not be.
-		return []string{fmt.Sprintf("delete %s from %s join %s as s using (%s)", table, table, source, columns)}
-	case s.mode == datasource.Delete:
-		return []string{fmt.Sprintf("delete from %s where (%s) in (select %s from %s as s)", table, columns, columns, source)}
-	case s.mode != datasource.Upsert:
-		return []string{insert}
-	case set == "":
-		return []string{insertNew}
+	case s.mode == datasource.SCD2:
+		return l.history.write(ctx, in)
+	case s.mode == datasource.Upsert:
+		return s.upsert(ctx, l, in)
+	case s.mode != datasource.Delete:
+		return s.exec(ctx, s.insert(in.rows, "", s.copies(l.stored())))
 	case s.dialect.UpdateJoins:
-		return []string{fmt.Sprintf("update %s as t join %s as s on %s set %s", table, source, match, set), insertNew}
+		// MySQL resolves the alias of a joined delete in the default database, which there may not be.
+		return s.exec(ctx, fmt.Sprintf("delete %s from %s join %s as s using (%s)", table, table, in.rows, columns))
 	default:
-		return []string{fmt.Sprintf("update %s as t set %s from %s as s where %s", table, set, source, match), insertNew}
+		return s.exec(ctx, fmt.Sprintf("delete from %s where (%s) in (select %s from %s as s)", table, columns, columns, in.rows))
 	}
 }

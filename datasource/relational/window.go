@@ -25,6 +25,15 @@ func boundText(kind rows.Kind, at time.Time) string {
 	}
 }
 
+// MomentValue returns at, which is in the job's zone, as the one value of a date or timestamp column.
+func MomentValue(kind rows.Kind, at time.Time) arrow.Array {
+	builder := rows.NewBuilder(rows.Of(kind))
+	if rows.NewParser(rows.Of(kind), at.Location())(builder, []byte(boundText(kind, at))) != nil {
+		builder.Null() // It is outside the range of the kind.
+	}
+	return builder.Finish()
+}
+
 // inWindow writes the condition that column lies in the run's window.
 func (s *Sink) inWindow(column rows.Column) string {
 	compare := s.dialect.Compare

@@ -63,7 +63,10 @@ func (s *Sink) awaitCreator(ctx context.Context) (err error) {
 func (s *Sink) store(ctx context.Context, in rows.Stream) (int64, error) {
 	l, err := s.match(in.Schema())
 	if err == nil && s.created {
-		err = s.create(ctx, l)
+		err = s.create(ctx, l, in.Schema())
+	}
+	if err == nil && s.mode == datasource.SCD2 {
+		l.history, err = s.findHistory(l, in.Schema())
 	}
 	if err != nil {
 		return 0, err
@@ -75,8 +78,15 @@ func (s *Sink) store(ctx context.Context, in rows.Stream) (int64, error) {
 }
 
 // create makes the missing table; under a hidden name where a rollback would not remove it.
-func (s *Sink) create(ctx context.Context, l *layout) (err error) {
-	name := s.name
+func (s *Sink) create(ctx context.Context, l *layout, result rows.Schema) (err error) {
+	name, columns, key := s.name, l.stored(), l.keyNames()
+	if s.mode == datasource.SCD2 {
+		own, err := s.historyColumns(result)
+		if err != nil {
+			return err
+		}
+		columns, key = append(columns, own...), append(key, s.keys.ValidFrom)
+	}
 	if s.dialect.CommitsDDL {
 		s.hidden = scratchName(HiddenPrefix)
 		name = Name{Schema: s.shelf.name.Schema, Table: s.hidden}
@@ -84,7 +94,7 @@ func (s *Sink) create(ctx context.Context, l *layout) (err error) {
 			return err
 		}
 	}
-	if s.table, err = s.createTable(ctx, name, l.stored(), l.keyNames()); err != nil {
+	if s.table, err = s.createTable(ctx, name, columns, key); err != nil {
 		return err
 	}
 	for i := range l.columns {
@@ -134,9 +144,13 @@ func (s *Sink) quotedTable() string { return s.table.Name.Quote(s.dialect.SQL) }
 // is touched: to join on them, to look for duplicates that no constraint would
 // catch, or because altering a table waits for a source that is reading it.
 func (s *Sink) needsStage(l *layout) bool {
-	return s.mode == datasource.Upsert || s.mode == datasource.Delete || l.sort >= 0 ||
+	return s.joinsOnKey() || l.sort >= 0 ||
 		len(l.key) > 0 && !slices.Equal(l.keyNames(), s.table.PrimaryKey) ||
 		len(l.schema(added)) > 0
+}
+
+func (s *Sink) joinsOnKey() bool {
+	return s.mode == datasource.Upsert || s.mode == datasource.Delete || s.mode == datasource.SCD2
 }
 
 func (s *Sink) writeDirect(ctx context.Context, l *layout, in rows.Stream) (int64, error) {
@@ -184,17 +198,17 @@ func (s *Sink) fit(l *layout, in rows.Stream, columns rows.Schema) (rows.Stream,
 	return in, nil
 }
 
-// refuseNullKeys stands in for the primary key that a staging table lacks.
-func refuseNullKeys(in rows.Stream, key []int) rows.Stream {
-	if len(key) == 0 {
+// refuseNulls stands in for the constraints that a staging table lacks.
+func refuseNulls(in rows.Stream, columns []int, why string) rows.Stream {
+	if len(columns) == 0 {
 		return in
 	}
 	return rows.Transform(in, in.Schema(), func(batch arrow.RecordBatch, first int64) (arrow.RecordBatch, error) {
-		for _, column := range key {
+		for _, column := range columns {
 			values := batch.Column(column)
 			for row := 0; values.NullN() > 0 && row < values.Len(); row++ {
 				if values.IsNull(row) {
-					return nil, &rows.ValueError{Row: first + int64(row), Column: in.Schema()[column].Name, Err: errors.New("a key cannot be NULL")}
+					return nil, &rows.ValueError{Row: first + int64(row), Column: in.Schema()[column].Name, Err: errors.New(why)}
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -30,7 +31,7 @@ func momentReader(kind rows.Kind, zone *time.Location) func(text string) (int64,
 			text = text[:point+min(digits, 6)] + text[point+digits:]
 		}
 		if err := parse(builder, []byte(text)); err != nil {
-			return 0, fmt.Errorf("windowColumn has a value in the table that cannot be placed in or out of the window: %w", err)
+			return 0, fmt.Errorf("a column that places rows in time has a value in the table that is no date or time: %w", err)
 		}
 		if kind == rows.Date {
 			return int64(rows.Fixed[int32](builder.Finish())[0]), nil
@@ -47,9 +48,22 @@ func compare(column rows.Column, op string, at time.Time) string {
 	case rows.Date:
 		bound = rows.DaysOf(at.Year(), int(at.Month()), at.Day())
 	case rows.Timestamp, rows.TimestampNS:
-		kind, bound = rows.Timestamp, bound+int64(offset)*1e6
+		bound += int64(offset) * 1e6
 	}
-	return fmt.Sprintf("case when %s is not null then etl_%s(cast(%[1]s as text)) end %[3]s %d", sql.SQLite.QuoteName(column.Name), kind, op, bound)
+	return fmt.Sprintf("%s %s %d", moment(kind, sql.SQLite.QuoteName(column.Name)), op, bound)
+}
+
+func moment(kind rows.Kind, value string) string {
+	if kind == rows.TimestampNS {
+		kind = rows.Timestamp
+	}
+	return fmt.Sprintf("case when %s is not null then etl_%s(cast(%[1]s as text)) end", value, kind)
+}
+
+// literal spells at as a load would.
+func literal(kind rows.Kind, at time.Time) string {
+	text, _ := rows.Cell(rows.Of(kind), relational.MomentValue(kind, at), 0, time.UTC)
+	return sql.SQLite.QuoteString(text)
 }
 
 func order(column rows.Column) string {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
@@ -38,6 +39,12 @@ var dialect = &relational.Dialect{
 	},
 	Compare: compare,
 	Order:   order,
+	Moment:  moment,
+	Literal: literal,
+	Exact:   func(_ rows.Type, value string) string { return value + " collate binary" },
+	Prepare: func(stage, key string) []string {
+		return []string{fmt.Sprintf(`create index %s_key" on %s (%s)`, strings.TrimSuffix(stage, `"`), stage, key)}
+	},
 }
 
 type source struct {
@@ -86,6 +93,12 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 	opened, err := relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, "", mode)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range []string{t.ValidFrom, t.ValidTo} {
+		columns := opened.Declared() // the table's own, not a copy
+		if i := columns.Index(name); mode == datasource.SCD2 && i >= 0 && columns[i].Type.Kind == rows.Text {
+			columns[i].Type, columns[i].Native.Type = rows.Of(rows.TimestampTZ), "timestamptz"
+		}
 	}
 	return &sink{Sink: opened, windowColumn: t.WindowColumn}, nil
 }

@@ -1,0 +1,7 @@
+-- step=1
+-- source=csv
+--  filePath=changes.csv
+-- target=postgres
+--  connectionName=target
+--  tableName=customers
+-- writeMode=scd2

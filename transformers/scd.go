@@ -1,0 +1,83 @@
+package transformers
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/duckdb"
+	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
+)
+
+var scd = &datasource.Connector{
+	Name:      "SCD",
+	Summary:   "Returns the history that new rows and stored versions make together, for an overwrite. ZipTable is another name for it.",
+	NewSource: func() datasource.Source { return &scdSource{} },
+}
+
+type scdSource struct {
+	views
+	snapshotGuard
+	OnLateRow string `key:"onLateRow" default:"fail" oneof:"fail,ignore" help:"What to do with a row that is older than the latest version of its key, and differs from the version of its time."`
+}
+
+// Open copies the stored versions into a scratch database, and has scd2 write the new rows to it.
+func (s *scdSource) Open(ctx context.Context, env *datasource.Env, _ datasource.Read) (rows.Stream, error) {
+	p, err := s.open(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.stored.require("dwViewName", startTime, endTime, isActive, isLatest); err != nil {
+		return nil, err
+	}
+	dir, err := env.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	place := []setting{{"filePath", filepath.Join(dir, rand.Text()+".duckdb")}, {"tableName", p.stored.name}}
+	data, quiet := sql.DuckDB.QuoteNames(p.data), *env
+	quiet.Meter = &rows.Meter{}
+	write := func(mode datasource.WriteMode, rules relational.Rules, query string, settings ...setting) error {
+		sink, err := openTarget(ctx, &quiet, duckdb.Connector, mode, append(settings, place...))
+		if err != nil {
+			return err
+		}
+		return writeQuery(ctx, p.fresh.engine, query, sink, rules)
+	}
+
+	// The union makes each column wide enough for the new rows too.
+	err = write(datasource.Append, relational.Rules{}, fmt.Sprintf(`select %s, %s as start_time, %s as end_time,
+		is_active::int::varchar as is_active, is_latest::int::varchar as is_latest from %s union all by name select %[1]s from %[5]s where false`,
+		data, p.timeOf(p.stored, startTime), p.timeOf(p.stored, endTime), p.stored.name, p.fresh.name))
+	if err != nil {
+		return nil, err
+	}
+	rules := relational.Rules{FirstStart: createdAt, KeepsFirstWrite: true}
+	if !env.Window.IsZero() {
+		rules.SnapshotAt = env.Window.Start.Add(-time.Second)
+	}
+	settings := versionSettings(s.Key, updatedAt, isActive, s.UpdateType, s.snapshotGuard)
+	if slices.ContainsFunc(p.data, func(name string) bool { return strings.EqualFold(name, s.Surrogate) }) {
+		settings = append(settings, setting{"ignoreColumns", s.Surrogate})
+	}
+	err = write(datasource.SCD2, rules, fmt.Sprintf("select %s, %s as %s, %s as %s from %s",
+		data, p.updated(p.fresh), updatedAt, p.timeOf(p.fresh, s.CreateTime), createdAt, p.fresh.name), append(settings, setting{"onLateRow", s.OnLateRow})...)
+	if err != nil {
+		return nil, err
+	}
+
+	result := duckdb.Connector.NewSource()
+	if err := configure(result, place); err != nil {
+		return nil, err
+	}
+	return result.Open(ctx, env, datasource.Read{SQL: fmt.Sprintf(`select %s, start_time, end_time, is_active,
+		if(row_number() over (partition by %s order by start_time desc, end_time desc nulls first) = 1, coalesce(is_latest, '1'), '0') as is_latest, %s from %s`,
+		data, sql.DuckDB.QuoteNames(s.Key), p.trailer(p.timeOf(p.fresh, s.PartField)), p.stored.name)})
+}
