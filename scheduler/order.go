@@ -12,10 +12,14 @@ import (
 	"github.com/etl-run/etl/parser"
 )
 
+func (p *planner) orderedSteps() []*parser.Step {
+	return slices.DeleteFunc(p.base.Steps(), func(step *parser.Step) bool { return !jobs.IsOrdered(p.job, step) })
+}
+
 // keepOrder sees to it that the latest window's writes still come last, when
 // windows are due behind ones that have already written.
 func (w *windowPlanner) keepOrder(ctx context.Context, due []stretch) ([]stretch, error) {
-	ordered := slices.DeleteFunc(w.base.Steps(), func(step *parser.Step) bool { return !jobs.IsOrdered(w.job, step) })
+	ordered := w.orderedSteps()
 	if len(ordered) == 0 || len(due) == 0 {
 		return due, nil
 	}
@@ -79,8 +83,8 @@ func (w *windowPlanner) begunAfter(ctx context.Context, first stretch, ordered [
 }
 
 // cannotReplay returns what would go wrong if a finished window ran again without its appends.
-func (w *windowPlanner) cannotReplay(ordered []*parser.Step) string {
-	for _, step := range w.base.Steps() {
+func (p *planner) cannotReplay(ordered []*parser.Step) string {
+	for _, step := range p.base.Steps() {
 		if jobs.Executes(step) {
 			return fmt.Sprintf("step %s would be executed twice", step.ID)
 		}
@@ -89,7 +93,11 @@ func (w *windowPlanner) cannotReplay(ordered []*parser.Step) string {
 		}
 	}
 	for _, step := range ordered {
-		if step.Mode != datasource.Delete && w.feedsBack(step) {
+		// In a refresh, what the history already has changes nothing, and anything else that is late fails.
+		if step.Mode == datasource.SCD2 && !p.Refresh {
+			return fmt.Sprintf("step %s adds versions only at the end of a history, which has to be emptied or cut back first", step.ID)
+		}
+		if step.Mode != datasource.Delete && p.feedsBack(step) {
 			return fmt.Sprintf("the job reads what step %s wrote for the window before", step.ID)
 		}
 	}
@@ -97,8 +105,8 @@ func (w *windowPlanner) cannotReplay(ordered []*parser.Step) string {
 }
 
 // feedsBack reports whether writer, or a step before it, reads writer's target.
-func (w *windowPlanner) feedsBack(writer *parser.Step) bool {
-	upTo := w.job.Steps[:slices.Index(w.job.Steps, writer)+1]
+func (p *planner) feedsBack(writer *parser.Step) bool {
+	upTo := p.job.Steps[:slices.Index(p.job.Steps, writer)+1]
 	return slices.ContainsFunc(upTo, func(step *parser.Step) bool { return jobs.Reads(step, writer) })
 }
 

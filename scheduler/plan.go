@@ -108,6 +108,24 @@ func NewPlan(ctx context.Context, runner *jobs.Runner, job *parser.Job, options 
 	return p.Plan, p.awaitDependencies(ctx)
 }
 
+// awaitDependencies cuts the plan short at the first slot that a job in dependsOn is not ready for.
+func (p *planner) awaitDependencies(ctx context.Context) error {
+	for _, name := range p.job.DependsOn {
+		if len(p.Slots) == 0 {
+			return nil
+		}
+		progress, err := p.base.ProgressOf(ctx, p.log, name)
+		if err != nil {
+			return logFailure(err)
+		}
+		if i := slices.IndexFunc(p.Slots, func(slot jobs.Slot) bool { return progress.Lacks(slot.Window) != "" }); i >= 0 {
+			p.Waiting = fmt.Errorf("the job depends on %s, which %s; %w", name, progress.Lacks(p.Slots[i].Window), ErrNotReady)
+			p.Slots = p.Slots[:i]
+		}
+	}
+	return nil
+}
+
 // Request returns the request for one of the plan's slots.
 func (p *Plan) Request(slot jobs.Slot) jobs.Request {
 	request := p.base

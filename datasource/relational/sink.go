@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/etl-run/etl/datasource"
@@ -72,6 +73,15 @@ func (s *Sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
 		return 0, fmt.Errorf("table %s does not exist, so there is nothing to delete from", s.name)
 	case !s.keys.CreateTable:
 		return 0, fmt.Errorf("table %s does not exist; create it, or set createTable=true", s.name)
+	case slices.ContainsFunc(in.Schema(), func(c rows.Column) bool { return c.Untyped }):
+		// A table made from a header alone would keep all later numbers as text.
+		whole, empty, err := rows.Peek(in)
+		if in = whole; err != nil {
+			return 0, err
+		} else if empty {
+			s.env.Log.Info("there are no rows to show the columns' types, so the table is not created yet", "table", s.name.String())
+			return 0, nil
+		}
 	}
 	count, err := s.write(ctx, in)
 	if err != nil {

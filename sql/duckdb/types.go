@@ -27,7 +27,7 @@ func logicalType(t rows.Type) duck.LogicalType {
 	children := make([]duck.LogicalType, len(fields))
 	for i, field := range fields {
 		children[i] = logicalType(field.Type)
-		defer duck.DestroyLogicalType(&children[i]) //nolint:gocritic // They have to outlive the loop.
+		defer duck.DestroyLogicalType(&children[i])
 	}
 	switch t.Kind {
 	case rows.Decimal:
