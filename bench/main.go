@@ -50,7 +50,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return errors.New("-rows and -repeats must be at least 1, and cases are chosen with -case")
 	}
 	unselected := func(c benchCase) bool { return !b.only.MatchString(c.name) }
-	speed, small, memory := slices.DeleteFunc(append(speedCases(), checkCases()...), unselected),
+	speed, small, memory := slices.DeleteFunc(slices.Concat(speedCases(), checkCases(), scriptCases(b.rows), mergeCases()), unselected),
 		slices.DeleteFunc(append(smallCases(), httpCases()...), unselected), slices.DeleteFunc(append(memoryCases(), checkMemoryCases()...), unselected)
 	speed = append(speed, slices.DeleteFunc(windowCases(), unselected)...)
 	if len(speed)+len(small)+len(memory) == 0 {

@@ -15,7 +15,6 @@ var (
 		qualityRules:                 "",
 		s3Paths:                      "",
 		vaultReference:               "",
-		"scd2":                       "",
 		"mergewrite":                 "",
 		"logDrivenType=kafka_offset": "",
 	}
@@ -26,7 +25,7 @@ var (
 	}
 	unsupportedTypes = []string{
 		"oracle", "ms_sql_server", "informix", "impala", "h2", "bigquery", "kudu", "impala_kudu",
-		"class", "object", "pmml", "udf", "ddl", "built_in",
+		"pmml", "ddl", "built_in",
 	}
 )
 

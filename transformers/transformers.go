@@ -27,16 +27,20 @@ var BuiltIn = []*datasource.Connector{
 	checkAllConnectorStatus,
 	kafkaOperation,
 	ensureSinkFinished,
+	scd,
+	nonSCD,
+	jdbcLoad,
+	jdbcAutoCreateDim,
 }
 
 // aliases are other names of built-ins, in the form that shortName gives.
-var aliases = map[string]string{"deletefile": "fileclean"}
+var aliases = map[string]string{"deletefile": "fileclean", "ziptable": "scd"}
 
 // unavailable are the transformers of SharpETL that cannot run yet, unless BuiltIn has them.
 var unavailable = []string{"DropExternalTable", "NoPartitionAlert", "DetectChange"}
 
 // Connectors is every type that may follow source= or target=.
-var Connectors = append(slices.Clip(all.Connectors), Family)
+var Connectors = slices.Concat(all.Connectors, []*datasource.Connector{Family}, functionTypes)
 
 // Family is source=transformation and target=transformation.
 var Family = &datasource.Connector{
@@ -57,7 +61,7 @@ type classKeys struct {
 func choose(key func(name string) string) (*datasource.Connector, error) {
 	kind, className := key("transformerType"), key("className")
 	if strings.EqualFold(kind, "dynamic_object") {
-		return chooseScript(className)
+		return Script, nil
 	}
 	name := shortName(className)
 	name = cmp.Or(aliases[name], name)
