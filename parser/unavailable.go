@@ -15,7 +15,6 @@ var (
 		qualityRules:   "",
 		s3Paths:        "",
 		vaultReference: "",
-		"scd2":         "",
 		"mergewrite":   "",
 	}
 	// A type that has a connector is available, whatever these two lists say.
@@ -25,7 +24,7 @@ var (
 	}
 	unsupportedTypes = []string{
 		"oracle", "ms_sql_server", "informix", "impala", "h2", "bigquery", "kudu", "impala_kudu",
-		"class", "object", "pmml", "udf", "ddl", "built_in",
+		"pmml", "ddl", "built_in",
 	}
 )
 
