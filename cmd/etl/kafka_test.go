@@ -94,8 +94,9 @@ func TestStreamIsExactlyOnce(t *testing.T) {
 	if kills > 6 {
 		perBatch = 800
 	}
-	total := kills * 12 * perBatch
-	for _, system := range []string{"postgres", "mysql"} {
+	// The longer series goes past the point at which old receipts are removed.
+	for system, batches := range map[string]int{"postgres": kills * 12, "mysql": max(24, (kills-6)*13)} {
+		total := batches * perBatch
 		t.Run(system, func(t *testing.T) {
 			t.Parallel()
 			check := func(err error) {
