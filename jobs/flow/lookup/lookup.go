@@ -4,8 +4,10 @@ package lookup
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/kafka"
 	"github.com/etl-run/etl/jobs/flow/value"
 	"github.com/etl-run/etl/parser/flowfile"
 )
@@ -24,5 +26,35 @@ type Database interface {
 
 // Open returns the database of a step, for up to users goroutines at once.
 func Open(ctx context.Context, env *datasource.Env, database *flowfile.Database, users int) (Database, error) {
-	return nil, errors.ErrUnsupported
+	if database.Topic == nil {
+		return openPool(ctx, env, database, users)
+	}
+	table, err := database.Topic.OpenTable(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	return topic{table}, nil
+}
+
+func unusable(err error) error { return fmt.Errorf("%w: %w", ErrUnusable, err) }
+
+// topic is a compacted topic.
+type topic struct{ *kafka.Table }
+
+func (topic) Query(context.Context, *value.Arena, string, []*value.Value) (*value.Value, error) {
+	return nil, unusable(errors.New("it is a topic, so use lookup and not query"))
+}
+
+func (t topic) Lookup(_ context.Context, arena *value.Arena, key []byte) (*value.Value, error) {
+	if err := t.Err(); err != nil {
+		return nil, unusable(err)
+	}
+	text, found := t.Table.Lookup(key)
+	if !found {
+		return nil, nil
+	}
+	if decoded, err := arena.DecodeJSON(text); err == nil {
+		return decoded, nil
+	}
+	return arena.String(text), nil
 }
