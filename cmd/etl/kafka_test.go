@@ -126,8 +126,12 @@ func TestStreamIsExactlyOnce(t *testing.T) {
 				process := exec.CommandContext(t.Context(), "etl", "run", job, "--set", "kafka.consumer.kafka.bootstrap.servers="+cluster.Brokers)
 				process.Env, process.Stderr = append(os.Environ(), "ETL_CONN_DB="+address, "ETL_TEMP_DIR="+dir), &log
 				check(process.Start())
-				for deadline := time.Now().Add(time.Minute); count("count(*) from b") < rows && time.Now().Before(deadline); {
-					time.Sleep(10 * time.Millisecond)
+				for have, moved := 0, time.Now(); have < rows && time.Since(moved) < time.Minute; {
+					began := time.Now()
+					if now := count("count(*) from b"); now != have {
+						have, moved = now, time.Now()
+					}
+					time.Sleep(10*time.Millisecond + 3*time.Since(began)) // Counting must not starve the stream.
 				}
 				time.Sleep(linger)
 				check(process.Process.Signal(signal))
