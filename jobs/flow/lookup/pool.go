@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,7 +67,7 @@ type pool struct {
 }
 
 func openPool(ctx context.Context, env *datasource.Env, database *flowfile.Database, users int) (_ Database, err error) {
-	connection := config.Connection{Name: database.Name, URL: database.URL, User: database.User, Password: database.Password}
+	connection := config.Connection{Name: cmp.Or(database.Name, "database"), URL: database.URL, User: database.User, Password: database.Password}
 	p := &pool{sessions: make(chan *session, min(max(users, 1), maxConnections))}
 	switch scheme, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(database.URL.Reveal()), "jdbc:"), ":"); scheme {
 	case "postgres", "postgresql":
