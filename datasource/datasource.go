@@ -111,6 +111,14 @@ type Validator interface {
 	Validate(mode WriteMode) error
 }
 
+// Inspector is a Source or Target that depends on files of the project, which
+// can be found wanting before the job's first step.
+type Inspector interface {
+	// Inspect changes nothing. Of env, only Dir and Settings are set. Keys with
+	// variables that are not known yet are unset.
+	Inspect(env *Env) error
+}
+
 // WriteMode says what a write does to the rows that the target already has.
 type WriteMode string
 

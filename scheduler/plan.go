@@ -42,7 +42,7 @@ type planner struct {
 }
 
 // Check finds the mistakes in an invocation that need no run log to be found.
-func Check(job *parser.Job, options Options) error {
+func Check(project *jobs.Project, job *parser.Job, options Options) error {
 	request, err := options.request(job)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func Check(job *parser.Job, options Options) error {
 	if request.Slot, err = options.sampleSlot(job); err != nil {
 		return err
 	}
-	return request.Check()
+	return errors.Join(request.Check(), request.Inspect(project))
 }
 
 // sampleSlot returns a slot that has the variables which the job's real ones will have.

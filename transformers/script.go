@@ -31,6 +31,18 @@ type scriptFile struct {
 	Options   keys.Options `key:"options" help:"Arguments for the script, also those that are named like one of these keys."`
 }
 
+// Inspect compiles the script.
+func (f *scriptFile) Inspect(env *datasource.Env) error {
+	if f.ClassName == "" {
+		return nil
+	}
+	file, err := host.Find(env, f.ClassName)
+	if err != nil {
+		return err
+	}
+	return file.Check()
+}
+
 type scriptLimits struct {
 	Timeout  timeLimit `key:"scriptTimeout" default:"1h" help:"How long the script may run. For an SQL function, how long 2,048 calls may take."`
 	Stall    timeLimit `key:"stallTimeout" default:"5m" help:"How long the script may go without emitting or reading a row, or calling SQL, HTTP or mail through its step."`

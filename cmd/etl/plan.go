@@ -35,7 +35,7 @@ func planCommand(out *console) *cobra.Command {
 			}
 			job, project, err := v.load(out, command, args[0])
 			if err == nil {
-				err = scheduler.Check(job, v.Options)
+				err = scheduler.Check(project, job, v.Options)
 			}
 			if err != nil {
 				return err

@@ -45,7 +45,7 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(scheduler.Check(job, v.Options), notify.Check(project.Config, job)); err != nil {
+	if err := errors.Join(scheduler.Check(project, job, v.Options), notify.Check(project.Config, job)); err != nil {
 		return nil, err
 	}
 	report := &notify.Report{Job: job, Env: v.Env}

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/plugins/interpreter"
 )
 
 const maxDepth = 1000
@@ -31,13 +32,17 @@ type encoder struct {
 type field struct {
 	name  string
 	index int
+	// ofMap marks an entry of a map literal.
+	ofMap bool
 }
 
 func fieldsOf(t reflect.Type) (fields []field) {
 	for f := range t.Fields() {
-		if tag := f.Tag.Get("json"); f.IsExported() && tag != "-" {
+		if key, ok := f.Tag.Lookup(interpreter.KeyTag); ok {
+			fields = append(fields, field{key, f.Index[0], true})
+		} else if tag := f.Tag.Get("json"); f.IsExported() && tag != "-" {
 			name, _, _ := strings.Cut(tag, ",")
-			fields = append(fields, field{cmp.Or(name, f.Name), f.Index[0]})
+			fields = append(fields, field{cmp.Or(name, f.Name), f.Index[0], false})
 		}
 	}
 	return fields
@@ -64,12 +69,19 @@ func marshaler(v reflect.Value) any {
 // members visits a struct's fields in order, or a map's entries by name.
 func (e *encoder) members(v reflect.Value, visit func(position int, name string, value reflect.Value) error) error {
 	if v.Kind() == reflect.Struct {
-		if e.fields[v.Type()] == nil {
-			if e.fields[v.Type()] = fieldsOf(v.Type()); e.fields[v.Type()] == nil && v.NumField() > 0 {
+		fields := e.fields[v.Type()]
+		if fields == nil {
+			if fields = fieldsOf(v.Type()); fields == nil && v.NumField() > 0 {
 				return errors.New("the struct has no exported fields; start their names with a capital")
 			}
+			e.fields[v.Type()] = fields
 		}
-		for i, f := range e.fields[v.Type()] {
+		for i, f := range fields {
+			if f.ofMap {
+				if err := refuseRoundedID(f.name, v.Field(f.index)); err != nil {
+					return err
+				}
+			}
 			if err := visit(i, f.name, v.Field(f.index)); err != nil {
 				return err
 			}
@@ -89,13 +101,26 @@ func (e *encoder) members(v reflect.Value, visit func(position int, name string,
 	}
 	slices.Sort(names)
 	for i, name := range names {
-		value := entries[name]
-		if f, ok := value.(float64); ok && 1<<53 <= max(f, -f) && max(f, -f) < 1<<64 {
-			return fmt.Errorf("%q is the float64 %.0f, which may be a rounded ID; decode with step.DecodeJSON, not json.Unmarshal, or emit a struct", name, f)
-		}
-		if err := visit(i, name, reflect.ValueOf(value)); err != nil {
+		value := reflect.ValueOf(entries[name])
+		if err := refuseRoundedID(name, value); err != nil {
 			return err
 		}
+		if err := visit(i, name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func refuseRoundedID(name string, v reflect.Value) error {
+	if v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	if v.Kind() != reflect.Float64 {
+		return nil
+	}
+	if f := v.Float(); 1<<53 <= max(f, -f) && max(f, -f) < 1<<64 {
+		return fmt.Errorf("%q is the float64 %.0f, which may be a rounded ID; decode with step.DecodeJSON, not json.Unmarshal, or emit a struct", name, f)
 	}
 	return nil
 }
@@ -105,6 +130,7 @@ func (e *encoder) value(v reflect.Value, depth int) (kind rows.Kind, err error) 
 	switch t := v.Type(); {
 	case v.CanInt():
 		e.text = strconv.AppendInt(e.text, v.Int(), 10)
+		return rows.Int64, nil
 	case v.CanUint():
 		e.text = strconv.AppendUint(e.text, v.Uint(), 10)
 	case v.CanFloat():
@@ -114,9 +140,10 @@ func (e *encoder) value(v reflect.Value, depth int) (kind rows.Kind, err error) 
 	case t == numberType:
 		e.text = append(e.text, strings.TrimSpace(v.String())...)
 	case t.Kind() == reflect.String:
-		err = e.string(v.String())
+		return rows.Text, e.string(v.String())
 	case t.Kind() == reflect.Bool:
 		e.text = strconv.AppendBool(e.text, v.Bool())
+		return rows.Bool, nil
 	case t == timeType:
 		moment, _ := reflect.TypeAssert[time.Time](v)
 		// In UTC, since RFC 3339 drops the seconds of a historical offset.

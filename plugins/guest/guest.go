@@ -150,6 +150,8 @@ func (s *step) transform(function interpreter.Function) {
 		die("the function has to be func %s(step plugins.Step) error", s.task.Function)
 	}
 	s.invoke(function, []reflect.Value{reflect.ValueOf(s)})
+	s.returned.Store(true)
+	awaitGoroutines()
 	if s.task.Role == wire.Target && s.input.Next() {
 		check(errors.New("the script returned before it had read all rows of step.Input(); to leave some out, call its Close"))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"reflect"
 	"slices"
 	"sync"
@@ -22,6 +23,8 @@ type output struct {
 	count    int64
 	encoder
 	columns map[string]*outputColumn
+	// ordered are the columns as they first came.
+	ordered []*outputColumn
 	// recent are the columns of the last row, which the next one mostly repeats.
 	recent []*outputColumn
 	// raw is set once a row has been JSON, whose values have no Go type.
@@ -33,6 +36,8 @@ type outputColumn struct {
 	key  []byte
 	// kinds is a set of the rows.Kind of its values.
 	kinds uint64
+	// first is the first value that is not null.
+	first []byte
 }
 
 func newOutput(file io.Writer, declared rows.Schema) *output {
@@ -100,9 +105,13 @@ func (o *output) cell(position int, name string, v reflect.Value) error {
 		o.text = append(o.text, "null"...)
 		return nil
 	}
+	start := len(o.text)
 	kind, err := o.value(v, 0)
 	if err != nil {
 		return &rows.ValueError{Row: o.count + 1, Column: name, Err: err}
+	}
+	if column.kinds == 0 {
+		column.first = slices.Clone(o.text[start:])
 	}
 	column.kinds |= 1 << kind
 	return nil
@@ -114,6 +123,7 @@ func (o *output) column(position int, name string) *outputColumn {
 	}
 	if o.columns[name] == nil {
 		o.columns[name] = &outputColumn{name: name, key: append(rows.AppendJSONString(nil, []byte(name)), ':')}
+		o.ordered = append(o.ordered, o.columns[name])
 	}
 	o.recent = append(o.recent[:position], o.columns[name])
 	return o.columns[name]
@@ -123,7 +133,7 @@ func (o *output) column(position int, name string) *outputColumn {
 func (o *output) finish() wire.Outcome {
 	o.mu.Lock()
 	check(o.file.Flush())
-	outcome := wire.Outcome{Declared: o.declared}
+	outcome := wire.Outcome{Declared: o.declared, Sample: o.sample()}
 	for name, column := range o.columns {
 		kinds := []rows.Kind{rows.Float32, rows.Float64, rows.Binary, rows.TimestampTZ}
 		if i := slices.IndexFunc(kinds, func(kind rows.Kind) bool { return column.kinds == 1<<kind }); i >= 0 && !o.raw {
@@ -131,4 +141,23 @@ func (o *output) finish() wire.Outcome {
 		}
 	}
 	return outcome
+}
+
+// sample returns a row that shows the same columns as all rows do, if each column's values have had one plain type.
+func (o *output) sample() []byte {
+	if o.raw || len(o.ordered) == 0 {
+		return nil
+	}
+	row := []byte{'{'}
+	for _, column := range o.ordered {
+		if bits.OnesCount64(column.kinds) > 1 || column.kinds == 1<<rows.JSON {
+			return nil
+		}
+		if row = append(append(row, column.key...), column.first...); column.first == nil {
+			row = append(row, "null"...)
+		}
+		row = append(row, ',')
+	}
+	row[len(row)-1] = '}'
+	return row
 }

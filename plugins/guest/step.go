@@ -30,6 +30,8 @@ type step struct {
 	task   wire.Task
 	input  *cursor
 	output *output
+	// returned is set once the script's function has.
+	returned atomic.Bool
 
 	mu        sync.Mutex
 	usedSQL   bool
@@ -101,6 +103,9 @@ func (s *step) Declare(columns string) {
 func (s *step) Emit(row ...any) {
 	if s.task.Role != wire.Source {
 		check(errors.New("only a script that is its step's source can emit rows"))
+	}
+	if s.returned.Load() {
+		die("a goroutine emits a row after the function has returned; wait for it with a sync.WaitGroup")
 	}
 	s.progress()
 	check(s.output.add(row))

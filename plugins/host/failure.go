@@ -49,4 +49,12 @@ func (p *process) explain(words *lastWords, exit error) error {
 }
 
 // redact takes logins and query values out of the URLs in text, which net/http puts into its errors.
-func redact(text string) string { return address.ReplaceAllStringFunc(text, httpclient.Redact) }
+func redact(text string) string {
+	return address.ReplaceAllStringFunc(text, func(url string) string {
+		url, punctuated := strings.CutSuffix(url, ":")
+		if url = httpclient.Redact(url); punctuated {
+			url += ":"
+		}
+		return url
+	})
+}

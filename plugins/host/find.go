@@ -3,6 +3,7 @@ package host
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,10 +11,20 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/suggest"
+	"github.com/etl-run/etl/plugins/interpreter"
 )
 
 // File is a script's. Name is its path from the project folder.
 type File struct{ Path, Name string }
+
+// Check reports the script's compile error or refused construct. It runs none of it.
+func (f File) Check() error {
+	text, err := os.ReadFile(f.Path)
+	if err == nil {
+		_, err = interpreter.Compile(f.Name, text, nil)
+	}
+	return err
+}
 
 // loose is the same for LoopHttpTransformer, LoopHttp and loop_http.
 func loose(name string) string {

@@ -91,7 +91,11 @@ func (s Script) emitted(ctx context.Context, env *datasource.Env, path string, o
 		},
 	}
 	typed := slices.DeleteFunc(outcome.Typed, func(c rows.Column) bool { return declared.Index(c.Name) >= 0 })
-	schema, err := json.Infer(ctx, []json.Text{text}, slices.Concat(declared, typed), outcome.Declared)
+	telling := text
+	if outcome.Sample != nil {
+		telling.Open = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(outcome.Sample)), nil }
+	}
+	schema, err := json.Infer(ctx, []json.Text{telling}, slices.Concat(declared, typed), outcome.Declared)
 	if err != nil {
 		return nil, err
 	}

@@ -80,6 +80,12 @@ func (l *lowering) prepare(e *ast.CallExpr, later bool) prepared {
 		call.callee = l.name(named)
 	}
 
+	step, emits := strings.CutSuffix(call.callee, ".Emit")
+	if emits {
+		if row, ok := l.emittedMap(e.Args); ok {
+			return prepared{callee: "rt.Emit", args: []string{step, row}}
+		}
+	}
 	signature, _ := as[*types.Signature](l.info.TypeOf(fun))
 	values := l.values(e.Args)
 	if later {
@@ -99,7 +105,7 @@ func (l *lowering) prepare(e *ast.CallExpr, later bool) prepared {
 	}
 	args, spread := l.arguments(signature, values, e.Ellipsis.IsValid(), compiled, pass)
 	// A method that is found by reflection, and is variadic, costs as much as the rest of a row.
-	if step, ok := strings.CutSuffix(call.callee, ".Emit"); ok && len(args) == 1 && !spread {
+	if emits && len(args) == 1 && !spread {
 		return prepared{callee: "rt.Emit", args: []string{step, args[0]}}
 	}
 	return prepared{call.callee, append(call.args, args...), spread}

@@ -52,7 +52,11 @@ func (l *lowering) loop(s *ast.ForStmt, out exit) {
 		}
 		l.emit("if %s { %[1]s = false; goto %s }", first, test)
 	}
-	l.statement(s.Post, nil)
+	if count, ok := s.Post.(*ast.IncDecStmt); ok && cannotFail(count.X) && cannotFail(s.Cond) {
+		l.count(count) // Noting the line would cost more than counting does.
+	} else {
+		l.statement(s.Post, nil)
+	}
 	l.label(test)
 	if s.Post == nil {
 		l.mark(s.Pos())
@@ -263,4 +267,16 @@ func (l *lowering) selection(s *ast.SelectStmt, end string) {
 		l.emit("goto %s", end)
 		l.label(skip)
 	}
+}
+
+// cannotFail reports whether e is a name, a literal, or an order between such.
+func cannotFail(e ast.Expr) bool {
+	switch e := e.(type) {
+	case *ast.Ident, *ast.BasicLit:
+		return true
+	case *ast.BinaryExpr:
+		ordered := e.Op == token.LSS || e.Op == token.LEQ || e.Op == token.GTR || e.Op == token.GEQ
+		return ordered && cannotFail(e.X) && cannotFail(e.Y)
+	}
+	return false
 }

@@ -338,25 +338,13 @@ func (l *lowering) composite(e *ast.CompositeLit, t types.Type) string {
 
 // row lowers a map[string]any with constant keys to one call, as scripts make one for each row.
 func (l *lowering) row(e *ast.CompositeLit, t types.Type) (code string, ok bool) {
-	if len(e.Elts) == 0 || l.typ(t) != "map[string]interface{}" {
+	keys := l.constantKeys(e, t)
+	if keys == nil {
 		return "", false
 	}
-	var keys []string
-	for _, element := range e.Elts {
-		key := l.info.Types[element.(*ast.KeyValueExpr).Key].Value
-		if key == nil {
-			return "", false
-		}
-		keys = append(keys, constant.StringVal(key))
-	}
-	m, _ := as[*types.Map](t)
 	var values []string
 	for _, element := range e.Elts {
-		value := l.operand(element.(*ast.KeyValueExpr).Value)
-		if _, plain := value.typ.(*types.Basic); !plain || value.code == "nil" {
-			value.code = l.convert(value, m.Elem())
-		}
-		values = append(values, value.code)
+		values = append(values, l.rowValue(element).code)
 	}
 	build := l.export(reflect.ValueOf(func(values ...any) map[string]any {
 		row := make(map[string]any, len(keys))

@@ -45,8 +45,7 @@ func (l *lowering) statement(s ast.Stmt, label types.Object) {
 	case *ast.AssignStmt:
 		l.assignment(s)
 	case *ast.IncDecStmt:
-		place := l.operand(s.X)
-		l.emit("%s = (%[1]s %c %s(1))", place.code, s.Tok.String()[0], l.typ(place.typ))
+		l.count(s)
 	case *ast.SendStmt:
 		channel, value := l.sendOperands(s)
 		l.emit("rt.Send(%s, &%s)", channel, value)
@@ -70,6 +69,11 @@ func (l *lowering) statement(s ast.Stmt, label types.Object) {
 	default:
 		l.breakable(s, label)
 	}
+}
+
+func (l *lowering) count(s *ast.IncDecStmt) {
+	place := l.operand(s.X)
+	l.emit("%s = (%[1]s %c %s(1))", place.code, s.Tok.String()[0], l.typ(place.typ))
 }
 
 func (l *lowering) sendOperands(s *ast.SendStmt) (channel, value string) {

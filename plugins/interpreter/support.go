@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"sync/atomic"
 	"unicode/utf8"
+
+	"github.com/etl-run/etl/plugins"
 )
 
 // helpers are what lowered text calls for the parts of Go that yaegi gets
@@ -22,7 +24,7 @@ func helpers() map[string]reflect.Value {
 		"Floatmax":  func(a, b float64) float64 { return max(a, b) },
 		"RuneAt":    func(text string, i int) (rune, int) { return utf8.DecodeRuneInString(text[i:]) },
 		"Entries":   func(m any) *reflect.MapIter { return reflect.ValueOf(m).MapRange() },
-		"Emit":      func(step, row any) { step.(interface{ Emit(...any) }).Emit(row) },
+		"Emit":      func(step plugins.Step, row any) { step.Emit(row) },
 		"NextEntry": nextEntry,
 		"Convert":   func(to, value any) { at(to).Set(reflect.ValueOf(value).Convert(at(to).Type())) },
 		"Send":      func(channel, value any) { reflect.ValueOf(channel).Send(at(value)) },

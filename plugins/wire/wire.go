@@ -81,8 +81,10 @@ const InputCursor = 0
 type Outcome struct {
 	// Declared are the script's columns, and Typed those whose values have all had one Go type.
 	Declared, Typed rows.Schema
-	UsedSQL         bool
-	Variables       map[string]string
+	// Sample, if set, is one row of JSON from which the same columns follow as from all.
+	Sample    []byte
+	UsedSQL   bool
+	Variables map[string]string
 }
 
 // Statement is SQL for the local engine, or for a named connection.
