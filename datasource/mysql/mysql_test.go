@@ -165,6 +165,8 @@ func TestValuesThatCannotBeRead(t *testing.T) {
 		_, err := d.read("select repeat('x', 2000000000)")
 		d.refused(err, "max_allowed_packet")
 		_, err = d.read("delete from t")
+		d.refused(err, "writeMode=execute")
+		_, err = d.read("select id from t for update")
 		d.refused(err, "READ ONLY")
 	})
 }

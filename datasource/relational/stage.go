@@ -3,6 +3,7 @@ package relational
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/rows"
@@ -60,7 +61,7 @@ func (s *Sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int6
 
 // dropStaged leaves nothing in a session that is used again, by us or through a pooler.
 func (s *Sink) dropStaged(ctx context.Context, in *staged) error {
-	drop, tables := "drop table ", append(in.temporary, in.table)
+	drop, tables := "drop table ", append(slices.Clone(in.temporary), in.table)
 	if s.dialect.CommitsDDL {
 		// This form does not commit. The connection drops the table that it has described.
 		drop, tables = "drop temporary table ", in.temporary

@@ -192,7 +192,9 @@ func TestOverwriteSparesOtherTables(t *testing.T) {
 func TestSourceChangesNothing(t *testing.T) {
 	d := open(t)
 	d.exec("create table t (id); insert into t values (1)")
-	_, _, err := d.read("delete from t returning id")
+	_, _, err := d.read("with old (id) as (select 1) delete from t returning id")
+	d.refused(err, "writeMode=execute")
+	_, _, err = d.read("pragma user_version = 1")
 	d.refused(err, "readonly")
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
