@@ -32,8 +32,9 @@ test-crash:
 test-airflow: build $(AIRFLOW_DIR)/bin/airflow
 	nice .ci/test-airflow $(AIRFLOW_DIR) bin/etl
 
+# A cache that other checkouts share would report their files.
 lint: $(LINT)
-	$(LINT) run --allow-serial-runners $(PKG)
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/lint $(LINT) run --allow-serial-runners $(PKG)
 	go vet $(PKG)
 
 bench: build

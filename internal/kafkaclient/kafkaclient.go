@@ -116,7 +116,7 @@ func parseJAAS(text string) (user, password string, err error) {
 		}
 	}
 	if user == "" || password == "" {
-		return "", "", errors.New(`it needs a login, as in: LoginModule required username="…" password="…";`) //nolint:staticcheck // The example ends in a semicolon.
+		return "", "", errors.New(`it needs a login, as in: LoginModule required username="…" password="…";`)
 	}
 	return user, password, nil
 }

@@ -106,10 +106,18 @@ func (s *session) execFed(ctx context.Context, statement string) (changed int64,
 
 // changedRows also covers "create table as", which reports its count as a row.
 func changedRows(result *duck.Result) int64 {
-	if duck.ResultStatementType(*result) == duck.StatementTypeCreate {
-		return duck.ValueInt64(result, 0, 0)
+	if duck.ResultStatementType(*result) != duck.StatementTypeCreate || duck.ColumnType(result, 0) != duck.TypeBigInt {
+		return int64(duck.RowsChanged(result))
 	}
-	return int64(duck.RowsChanged(result))
+	chunk := duck.FetchChunk(*result)
+	if chunk.Ptr == nil {
+		return 0
+	}
+	defer duck.DestroyDataChunk(&chunk)
+	if duck.DataChunkGetSize(chunk) == 0 {
+		return 0
+	}
+	return *(*int64)(duck.VectorGetData(duck.DataChunkGetVector(chunk, 0)))
 }
 
 // prepare binds one statement. Where DuckDB rewrites it into several, as it
