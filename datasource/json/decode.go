@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/etl-run/etl/internal/rows"
 )
@@ -88,6 +89,11 @@ func (f *field) read(p *piece) error {
 	switch {
 	case value[0] == 'n':
 		f.builder.Null()
+	case (f.kind == rows.Text || f.kind == rows.JSON) && (value[0] == '{' || value[0] == '['):
+		// Without its layout, as a struct or list is written. A table that one load
+		// has made from those would else seem changed in every row to the next.
+		p.unquoted, _ = jsontext.AppendFormat(p.unquoted[:0], value) // whole has checked it.
+		f.builder.Bytes(p.unquoted)
 	case f.kind == rows.Text || f.kind == rows.JSON:
 		f.builder.Bytes(text) // The decoder has checked it.
 	default:

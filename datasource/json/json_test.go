@@ -101,7 +101,7 @@ func TestLayouts(t *testing.T) {
 func TestDeclaredTypes(t *testing.T) {
 	h := project(t, `{"id":7,"At":"2024-03-01T10:00:00Z","doc":{"a": 1},"n":"12"}`)
 	expect(t, h, datasource.Read{Declared: conformance.Schema(t, "id varchar, at timestamptz, doc varchar, n double, unused date")},
-		"id varchar, At timestamptz, doc varchar, n smallint, later date", `7|2024-03-01 10:00:00+00:00|{"a": 1}|12|∅`, "columns=n smallint, later date")
+		"id varchar, At timestamptz, doc varchar, n smallint, later date", `7|2024-03-01 10:00:00+00:00|{"a":1}|12|∅`, "columns=n smallint, later date")
 }
 
 func TestRefusals(t *testing.T) {
