@@ -82,6 +82,10 @@ func describe(endpoint parser.Endpoint, vars *variables.Set) (string, error) {
 		switch {
 		case err != nil:
 			return "", err
+		case endpoint.Connector.AnyKeys && setting.Key.Name == "options": // Nothing tells which argument is a secret.
+			name, _, _ := strings.Cut(value, "=")
+			words = append(words, name+"=…")
+			continue
 		case setting.Key.Syntax == keys.InURL:
 			value = httpclient.Redact(value)
 		case setting.Key.Syntax == keys.InBody: // It may be a login.

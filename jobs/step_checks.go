@@ -9,6 +9,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/digest"
+	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/jobs/checks"
 	"github.com/etl-run/etl/jobs/runlog"
@@ -20,6 +21,9 @@ import (
 func (s *stepRun) writeChecked(ctx context.Context, sink datasource.Sink) (int64, error) {
 	plan, err := checks.NewPlan(s.Checks, s.parent.vars)
 	if err != nil {
+		return 0, err
+	}
+	if err := s.refuseTargetAsRejects(plan.RejectFile); err != nil {
 		return 0, err
 	}
 	reading, stopReading := context.WithCancel(ctx)
@@ -68,6 +72,17 @@ func (s *stepRun) recordChecks(report checks.Report) {
 		}
 		s.record.Checks = append(s.record.Checks, record)
 	}
+}
+
+// refuseTargetAsRejects keeps the write from replacing the rejected rows.
+func (s *stepRun) refuseTargetAsRejects(name string) error {
+	settings, err := expandKeys(s.Target, s.parent.vars)
+	for _, setting := range settings {
+		if name != "" && setting.Key.Path && s.env.Resolve(keys.Path(setting.Value)) == s.env.Resolve(keys.Path(name)) {
+			return parser.Diagnostic{Pos: s.Checks.RejectFile.Pos, Message: "rejectFile is the file that the step writes; give it a name of its own"}
+		}
+	}
+	return err
 }
 
 // keepRejects makes the reject file match what the step is about to commit. Open is nil if it rejects no row.
