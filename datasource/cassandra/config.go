@@ -15,4 +15,7 @@ type SinkConfig struct {
 	Password        secret.Value
 	CAFile          keys.Path
 	Consistency     string
+	// Fields are the mapping's names, which the table must have. Seconds are
+	// those whose epoch numbers count seconds, not milliseconds.
+	Fields, Seconds []string
 }

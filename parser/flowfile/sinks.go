@@ -51,7 +51,7 @@ func (l *loader) brokerSink(o *object, m *Mapping) event.SinkConfig {
 	case "elasticsearch":
 		return l.elasticsearchSink(properties, m)
 	case "cassandra":
-		return cassandraSink(properties)
+		return cassandraSink(properties, m)
 	case "postgresql":
 		kind = "postgres"
 	}
@@ -63,8 +63,8 @@ func (l *loader) kafkaSink(config *object) event.SinkConfig {
 	return &kafka.SinkConfig{Topic: config.need("topic").name(), Properties: l.brokerProperties(config, producer)}
 }
 
-func cassandraSink(o *object) event.SinkConfig {
-	return &cassandra.SinkConfig{
+func cassandraSink(o *object, m *Mapping) event.SinkConfig {
+	sink := &cassandra.SinkConfig{
 		Hosts:       o.need("host").words(),
 		Port:        o.get("port").integer(9042, 1, math.MaxUint16),
 		Keyspace:    o.need("keyspace").name(),
@@ -74,6 +74,12 @@ func cassandraSink(o *object) event.SinkConfig {
 		CAFile:      o.get("ca_file").path(),
 		Consistency: o.get("consistency").text(),
 	}
+	for _, field := range m.Fields {
+		if sink.Fields = append(sink.Fields, field.Name); field.Seconds {
+			sink.Seconds = append(sink.Seconds, field.Name)
+		}
+	}
+	return sink
 }
 
 func (l *loader) elasticsearchSink(o *object, m *Mapping) event.SinkConfig {
