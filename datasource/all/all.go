@@ -3,8 +3,10 @@ package all
 
 import (
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/cassandra"
 	"github.com/etl-run/etl/datasource/csv"
 	"github.com/etl-run/etl/datasource/duckdb"
+	"github.com/etl-run/etl/datasource/elasticsearch"
 	"github.com/etl-run/etl/datasource/excel"
 	"github.com/etl-run/etl/datasource/http"
 	"github.com/etl-run/etl/datasource/json"
@@ -23,5 +25,6 @@ var Connectors = []*datasource.Connector{
 	csv.Connector, json.Connector, parquet.Connector, excel.Connector,
 	http.Connector, http.File,
 	kafka.Batch, kafka.Streaming,
+	elasticsearch.Connector, cassandra.Connector,
 	local.Flow,
 }
