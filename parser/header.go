@@ -73,7 +73,6 @@ func (p *parser) parseHeader(directives []directive) {
 		notifyAt      []int
 	)
 	for _, d := range directives {
-		p.checkReferences(d.valueAt, d.value)
 		switch {
 		case d.is("job", "workflow"), d.opensBlock() && d.is("options"):
 		case d.opensBlock() && d.is("notify"):

@@ -253,7 +253,6 @@ func TestRefused(t *testing.T) {
 		{fromCSV + "--  options\n--   idColumn=a\n--   column.a.qualityCheckRules=null check", "qualityCheckRules is not available"},
 		{toMySQL + "-- writeMode=mergewrite\nselect 1", "writeMode=mergewrite is not available"},
 		{toConsole + "-- source=csv\n--  filePath=s3://b/${x}", "s3:// path is not available"},
-		{toConsole + "select '${vault:a#b}'", "3:9: ${vault:…} is not available"},
 		{toConsole + "-- source=hdfs\n--  url=x\n--  timeout=1", "source=hdfs is not available"},
 		{toConsole + "-- source=oracle\nselect 1", "never run"},
 	} {

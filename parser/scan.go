@@ -182,7 +182,6 @@ func (p *parser) readSQL(dialect sql.Dialect, names []string) body {
 			if token.Open != "" && swallowing < 0 && strings.Contains(token.Text, "\n") && stepLine.MatchString(token.Text) {
 				swallowing = at
 			}
-			p.checkReferences(at, p.text[at:min(len(p.text), end+len(vaultReference)-1)])
 		}
 		if syntax, ok := errors.AsType[*sql.SyntaxError](lexer.Err()); ok {
 			p.recoverFrom(base+syntax.Offset, syntax.Message, swallowing)

@@ -101,7 +101,6 @@ func (p *parser) sortDirectives(s *draft, directives []directive) {
 		strays []stray
 	)
 	for _, d := range directives {
-		p.checkReferences(d.valueAt, d.value)
 		within.advance(d)
 		switch {
 		case d.is("source"):

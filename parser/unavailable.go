@@ -1,9 +1,6 @@
 package parser
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // The features that are understood and checked, but cannot run yet. Deleting an
 // entry switches its refusal off.
@@ -14,13 +11,12 @@ var (
 		"configPrefix": "set fileDir instead",
 		qualityRules:   "",
 		s3Paths:        "",
-		vaultReference: "",
 		"mergewrite":   "",
 	}
 	// A type that has a connector is available, whatever these two lists say.
 	unavailableTypes = []string{
 		"hive", "delta_lake", "kafka",
-		"es", "cassandra", "sftp", "scp", "ftp", "mount", "compresstar", "hdfs",
+		"sftp", "scp", "ftp", "mount", "compresstar", "hdfs",
 	}
 	unsupportedTypes = []string{
 		"oracle", "ms_sql_server", "informix", "impala", "h2", "bigquery", "kudu", "impala_kudu",
@@ -29,10 +25,9 @@ var (
 )
 
 const (
-	sparkSQL       = "local SQL in the Spark dialect"
-	qualityRules   = "qualityCheckRules"
-	s3Paths        = "s3://"
-	vaultReference = "${vault:"
+	sparkSQL     = "local SQL in the Spark dialect"
+	qualityRules = "qualityCheckRules"
+	s3Paths      = "s3://"
 )
 
 // refuse reports the use of feature, written as shown, if it is unavailable.
@@ -45,13 +40,6 @@ func (p *parser) refuse(offset int, feature, shown string) bool {
 		p.fail(offset, "%s is not available in this version%s", shown, advice)
 	}
 	return refused
-}
-
-// checkReferences looks at the variables in text, which starts at offset.
-func (p *parser) checkReferences(offset int, text string) {
-	if i := strings.Index(text, vaultReference); i >= 0 {
-		p.refuse(offset+i, vaultReference, "${vault:…}")
-	}
 }
 
 // typeNames returns all that may follow source= or target=, available or not.

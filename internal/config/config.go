@@ -13,9 +13,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/internal/suggest"
+	"github.com/etl-run/etl/internal/vault"
 )
 
 // FileName is the file that marks a project folder and holds its settings.
@@ -29,6 +31,14 @@ var ownKeys = []struct{ key, variable string }{
 	{"etl.threads", "ETL_THREADS"},
 	{"etl.tempDir", "ETL_TEMP_DIR"},
 	{runLogURL, "ETL_RUNLOG_URL"},
+	{vaultAddress, "VAULT_ADDR"},
+	{vaultToken, "VAULT_TOKEN"},
+	{vaultRoleID, "VAULT_ROLE_ID"},
+	{vaultSecretID, "VAULT_SECRET_ID"},
+	{vaultAppRolePath, "VAULT_APPROLE_PATH"},
+	{vaultNamespace, "VAULT_NAMESPACE"},
+	{vaultCACert, "VAULT_CACERT"},
+	{vaultTimeout, "VAULT_CLIENT_TIMEOUT"},
 }
 
 // sharpETLKey matches the keys under "etl." that are accepted for SharpETL's sake.
@@ -59,6 +69,7 @@ type Config struct {
 	dir      string
 	settings map[string]setting // by lower-case key
 	environ  map[string]secret.Value
+	vault    func() (*vault.Client, error)
 }
 
 // ProjectDir returns, as an absolute path, the nearest folder at or above
@@ -88,6 +99,7 @@ func ProjectDir(jobFile string) (string, error) {
 // arguments of --set, beat environ, which beats the file.
 func Load(projectDir string, overrides, environ []string) (*Config, error) {
 	c := &Config{dir: projectDir, settings: map[string]setting{}, environ: map[string]secret.Value{}}
+	c.vault = sync.OnceValues(c.openVault)
 	written, err := readFile(filepath.Join(projectDir, FileName))
 	if err != nil {
 		return nil, err

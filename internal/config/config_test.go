@@ -86,7 +86,7 @@ func TestFile(t *testing.T) {
 		{"unset bare variable", "a.b=$CANARY", "error: names an environment variable"},
 		{"missing file", "a.b=${file:none}", "error: none: no such file"},
 		{"other reference", "a.b=${CANARY}", "error: neither ${env:NAME}"},
-		{"vault", "a.b=${vault:CANARY#k}", "error: not available in this version"},
+		{"vault", "a.b=CANARY${vault:kv/a#k}", "error: set VAULT_ADDR"},
 		{"encrypted", "a.b=ENC(CANARY)", "error: not available in this version"},
 		{"no prefix", "memoryLimit=CANARY", `error: did you mean "etl.memoryLimit"?`},
 		{"variable as key", "ETL_CONN_SHOP=CANARY", "error: set it in the environment"},

@@ -45,9 +45,9 @@ func (c *Config) expand(text string, isURL bool) (string, error) {
 	shape := reference.ReplaceAllStringFunc(text, func(ref string) string { return strings.Repeat("_", len(ref)) })
 	switch {
 	case encrypted.MatchString(text):
-		return "", errors.New("ENC(…) values are not available in this version; use ${env:NAME} or ${file:PATH}")
+		return "", errors.New("ENC(…) values are not available in this version; use ${env:NAME}, ${file:PATH} or ${vault:PATH#KEY}")
 	case strings.Contains(shape, "${"):
-		return "", errors.New("the value has a ${ that starts neither ${env:NAME} nor ${file:PATH}; put a value that has to contain ${ in a variable or file, and refer to that")
+		return "", errors.New("the value has a ${ that starts neither ${env:NAME}, ${file:PATH} nor ${vault:PATH#KEY}; put a value that has to contain ${ in a variable or file, and refer to that")
 	case bareVariable.MatchString(text):
 		value, ok := c.environ[text[1:]]
 		if !ok {
@@ -107,6 +107,6 @@ func (c *Config) fetch(kind, name string) (string, error) {
 		}
 		return text, err
 	default:
-		return "", errors.New("${vault:…} is not available in this version; use ${env:NAME} or ${file:PATH}")
+		return c.fromVault(name)
 	}
 }

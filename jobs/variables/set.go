@@ -153,7 +153,7 @@ func (s *Set) resolve(ref reference) (variable, error) {
 		return v, nil
 	case IsWindow(ref.name):
 		return v, ref.fault("needs a window, and this run has none; pass --from and --to, or set period in the header")
-	case strings.HasPrefix(ref.name, "env:"), strings.HasPrefix(ref.name, "file:"):
+	case strings.HasPrefix(ref.name, "env:"), strings.HasPrefix(ref.name, "file:"), strings.HasPrefix(ref.name, "vault:"):
 		return v, ref.fault("is read only in application.properties; in a job file write ${NAME} and pass --var NAME=VALUE")
 	}
 	known := slices.AppendSeq(slices.Collect(maps.Keys(s.defined)), maps.Keys(windowVariables))
