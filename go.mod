@@ -25,7 +25,7 @@ require (
 )
 
 require (
-	github.com/Azure/go-amqp v1.7.0 // indirect
+	github.com/Azure/go-amqp v1.7.0
 	github.com/apache/cassandra-gocql-driver/v2 v2.1.2 // indirect
 	gopkg.in/inf.v0 v0.9.1 // indirect
 )

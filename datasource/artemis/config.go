@@ -2,9 +2,10 @@
 package artemis
 
 import (
+	"time"
+
 	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/secret"
-	"time"
 )
 
 // Connection says how to reach the brokers.
@@ -18,6 +19,7 @@ type Connection struct {
 	KeyStore, TrustStore                 keys.Path
 	KeyStorePassword, TrustStorePassword secret.Value
 
+	// ReconnectAttempts is how often a sink tries again before it reports an outage; -1 is without end.
 	ReconnectAttempts  int
 	RecoveryInterval   time.Duration
 	RecoveryMultiplier float64
@@ -38,7 +40,8 @@ type SinkConfig struct {
 	Connection
 	Topic, DeadLetterTopic string
 	// BlockOnSend waits for each message to be accepted before sending the next.
-	BlockOnSend            bool
+	BlockOnSend bool
+	// ConfirmationWindowSize, if positive, limits the bytes that are sent and not yet accepted.
 	ConfirmationWindowSize int
 	NoTimestamp            bool
 	Priority               int
