@@ -26,11 +26,12 @@ func parseType(text string) cqlType {
 	t := cqlType{name: name}
 	depth, start := 0, 0
 	for i, c := range inner {
-		if depth == 0 && (c == ',' || c == '>') {
+		switch {
+		case depth == 0 && (c == ',' || c == '>'):
 			t.parameters, start = append(t.parameters, parseType(inner[start:i])), i+1
-		} else if c == '<' {
+		case c == '<':
 			depth++
-		} else if c == '>' {
+		case c == '>':
 			depth--
 		}
 	}

@@ -2,9 +2,10 @@
 package elasticsearch
 
 import (
+	"time"
+
 	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/secret"
-	"time"
 )
 
 // SinkConfig is an Elasticsearch sink of a flow. An event has its index as

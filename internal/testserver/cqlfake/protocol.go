@@ -21,9 +21,12 @@ const (
 
 // The error codes that tests meet.
 const (
-	badCredentials, syntaxError = 0x0100, 0x2000
-	// Overloaded, WriteTimeout, Unauthorized and Invalid can be forced with Refuse.
-	Overloaded, WriteTimeout, Unauthorized, Invalid = 0x1001, 0x1100, 0x2100, 0x2200
+	badCredentials = 0x0100
+	Overloaded     = 0x1001
+	WriteTimeout   = 0x1100
+	syntaxError    = 0x2000
+	Unauthorized   = 0x2100
+	Invalid        = 0x2200
 )
 
 // Server listens on loopback.
