@@ -78,6 +78,9 @@ type Read struct {
 	// Declared are the columns of the existing table that the rows go straight
 	// into. A source that would have to infer a column's type takes it from here.
 	Declared rows.Schema
+	// NoStructs says that the rows go straight into a database that keeps objects
+	// as JSON. An inferred struct would give each object the keys of all the others.
+	NoStructs bool
 }
 
 // Target is a step's target with its keys filled in.

@@ -59,7 +59,7 @@ func (s *stepRun) readOnce(ctx context.Context, vars *variables.Set, declared ro
 	case err != nil:
 		return nil, err
 	case connector.Dialect != 0 || connector.TakesSQL || query == "":
-		return source.Open(ctx, &env, datasource.Read{SQL: query, Declared: declared})
+		return source.Open(ctx, &env, s.straightRead(query, declared))
 	}
 	engine, err := s.env.Engine()
 	if err != nil {
@@ -74,6 +74,12 @@ func (s *stepRun) readOnce(ctx context.Context, vars *variables.Set, declared ro
 		return input, err
 	}
 	return engine.Query(ctx, query, sql.Input{Name: inputTable, Rows: input})
+}
+
+// straightRead is the request for rows that go to the target as the source gives them.
+func (s *stepRun) straightRead(query string, declared rows.Schema) datasource.Read {
+	target := s.Target.Connector.Dialect
+	return datasource.Read{SQL: query, Declared: declared, NoStructs: target != 0 && target != sql.DuckDB}
 }
 
 // withConstants adds text columns that have one value in every row. One that

@@ -35,10 +35,11 @@ func (s *stepRun) openPasses(ctx context.Context, l *loop, declared rows.Schema)
 			return nil, s.blame(l, i, err)
 		}
 	}
-	if s.SQL != "" {
-		declared = nil
+	var read datasource.Read
+	if s.SQL == "" {
+		read = s.straightRead("", declared)
 	}
-	return all.Sources[0].(datasource.Uniter).OpenAll(ctx, s.env, all, datasource.Read{Declared: declared})
+	return all.Sources[0].(datasource.Uniter).OpenAll(ctx, s.env, all, read)
 }
 
 // checkUniform compares the keys that shape the columns with those of earlier passes, which it keeps in seen.

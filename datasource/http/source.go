@@ -91,7 +91,7 @@ func (s *source) OpenAll(ctx context.Context, env *datasource.Env, loop datasour
 	if err = errors.Join(err, spool.close()); err != nil {
 		return nil, err
 	}
-	schema, err := json.Infer(ctx, []json.Text{spool.text(0, len(passes))}, read.Declared, listed)
+	schema, err := json.Infer(ctx, []json.Text{spool.text(0, len(passes))}, read, listed)
 	if err != nil {
 		return nil, err
 	} else if len(schema) == 0 {

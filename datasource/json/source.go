@@ -57,7 +57,7 @@ func (s *source) reader(env *datasource.Env, passes []*source, read datasource.R
 		for i, file := range list {
 			texts[i] = textOf(file, passes[file.Pass].Encoding)
 		}
-		schema, err := Infer(ctx, texts, read.Declared, listed)
+		schema, err := Infer(ctx, texts, read, listed)
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +74,7 @@ func (s *source) reader(env *datasource.Env, passes []*source, read datasource.R
 
 // Infer reads all texts, since any row may bring a new key, and returns their columns.
 // Listed types beat declared ones, which beat those that it finds. With no rows it returns either.
-func Infer(ctx context.Context, texts []Text, declared, listed rows.Schema) (rows.Schema, error) {
+func Infer(ctx context.Context, texts []Text, read datasource.Read, listed rows.Schema) (rows.Schema, error) {
 	all := &shape{}
 	for _, text := range texts {
 		if err := process(ctx, text, infer, all.absorb); err != nil {
@@ -86,11 +86,14 @@ func Infer(ctx context.Context, texts []Text, declared, listed rows.Schema) (row
 	case all.seen != 0:
 		return nil, fmt.Errorf("the objects in %s have no keys to make columns of; name some with the key columns", texts[0].Name)
 	default:
-		return declared, nil
+		return read.Declared, nil
 	}
 	schema := all.columns()
 	for i, column := range schema {
-		for _, types := range []rows.Schema{declared, listed} {
+		if read.NoStructs && column.Type.Contains(rows.Struct) {
+			schema[i].Type = rows.Of(rows.JSON)
+		}
+		for _, types := range []rows.Schema{read.Declared, listed} {
 			if at := types.Index(column.Name); at >= 0 {
 				schema[i].Type, schema[i].Untyped = types[at].Type, false
 			}

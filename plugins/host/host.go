@@ -66,9 +66,9 @@ func (s Script) Read(ctx context.Context, env *datasource.Env, read datasource.R
 	}
 	queried := read.SQL != "" && !outcome.UsedSQL
 	if queried {
-		read.Declared = nil
+		read = datasource.Read{SQL: read.SQL}
 	}
-	emitted, err := s.emitted(ctx, env, p.rowsFile, outcome, read.Declared, discard)
+	emitted, err := s.emitted(ctx, env, p.rowsFile, outcome, read, discard)
 	if err != nil || !queried {
 		return emitted, err
 	}
@@ -79,7 +79,7 @@ func (s Script) Read(ctx context.Context, env *datasource.Env, read datasource.R
 	return engine.Query(ctx, read.SQL, sql.Input{Name: "input", Rows: emitted})
 }
 
-func (s Script) emitted(ctx context.Context, env *datasource.Env, path string, outcome *wire.Outcome, declared rows.Schema, discard func() error) (rows.Stream, error) {
+func (s Script) emitted(ctx context.Context, env *datasource.Env, path string, outcome *wire.Outcome, read datasource.Read, discard func() error) (rows.Stream, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 && outcome.Declared == nil {
 		return nil, datasource.ErrNoColumns
 	}
@@ -90,12 +90,13 @@ func (s Script) emitted(ctx context.Context, env *datasource.Env, path string, o
 			return fmt.Errorf("%s: emitted row %d: %w", s.Name, lineAt(path, offset), err)
 		},
 	}
-	typed := slices.DeleteFunc(outcome.Typed, func(c rows.Column) bool { return declared.Index(c.Name) >= 0 })
+	typed := slices.DeleteFunc(outcome.Typed, func(c rows.Column) bool { return read.Declared.Index(c.Name) >= 0 })
 	telling := text
 	if outcome.Sample != nil {
 		telling.Open = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(outcome.Sample)), nil }
 	}
-	schema, err := json.Infer(ctx, []json.Text{telling}, slices.Concat(declared, typed), outcome.Declared)
+	read.Declared = slices.Concat(read.Declared, typed)
+	schema, err := json.Infer(ctx, []json.Text{telling}, read, outcome.Declared)
 	if err != nil {
 		return nil, err
 	}
