@@ -19,8 +19,8 @@ func (d *database) newRole() (role, setting string) {
 	return role, "options=role=" + role
 }
 
+// It runs alone, because a source that calls a user's function anywhere on the server rules out TRUNCATE.
 func TestOverwriteKeepsWhatDependsOnTheTable(t *testing.T) {
-	t.Parallel()
 	d := newDatabase(t)
 	role, _ := d.newRole()
 	d.sql("create table t (id int primary key); insert into t values (1); create view v as table t; grant select on t to " + role)
