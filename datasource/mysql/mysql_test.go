@@ -167,7 +167,7 @@ func TestValuesThatCannotBeRead(t *testing.T) {
 		_, err = d.read("delete from t")
 		d.refused(err, "writeMode=execute")
 		_, err = d.read("select id from t for update")
-		d.refused(err, "READ ONLY")
+		d.refused(err, "writeMode=execute")
 	})
 }
 
