@@ -111,7 +111,7 @@ func (m *microBatches) advance(ctx, draining context.Context, limit int64) (lag 
 	next, lag, err := m.nextBatch(ctx, m.last, limit)
 	switch {
 	case ctx.Err() != nil:
-		return 0, nil
+		return 0, nil //nolint:nilerr // Being stopped between batches is no failure.
 	case errors.Is(err, errNothingNew):
 		if time.Since(m.reported) >= reportEvery {
 			m.report(ctx, 0)
