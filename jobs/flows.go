@@ -53,7 +53,7 @@ func loadFlow(env *datasource.Env, keys *local.FlowSource) (*flowfile.Flow, []pa
 	}
 	loaded, warnings, err := flowfile.Load(env.Resolve(keys.File), options)
 	if err == nil {
-		err = flow.Check(env, loaded)
+		err = flow.Check(loaded)
 	}
 	return loaded, warnings, err
 }

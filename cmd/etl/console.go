@@ -21,6 +21,7 @@ type console struct {
 	out, err *os.File
 	terminal bool
 	log      *slog.Logger
+	level    logLevel
 	progress *progress
 
 	mu      sync.Mutex
@@ -30,15 +31,18 @@ type console struct {
 
 func newConsole(out, err *os.File) *console {
 	c := &console{out: out, err: err, terminal: term.IsTerminal(int(err.Fd())) && os.Getenv("TERM") != "dumb"}
-	c.log = slog.New(slog.NewTextHandler(guarded{c, err}, &slog.HandlerOptions{ReplaceAttr: c.trimForTerminal}))
+	c.log = slog.New(slog.NewTextHandler(guarded{c, err}, &slog.HandlerOptions{Level: &c.level, ReplaceAttr: c.display}))
 	c.progress = &progress{console: c}
 	return c
 }
 
-// trimForTerminal drops what someone who is watching can see for themselves.
-func (c *console) trimForTerminal(_ []string, attr slog.Attr) slog.Attr {
+// display names the level, and drops what someone who is watching can see for themselves.
+func (c *console) display(_ []string, attr slog.Attr) slog.Attr {
 	if c.terminal && (attr.Key == slog.TimeKey || attr.Key == slog.LevelKey && attr.Value.String() == slog.LevelInfo.String()) {
 		return slog.Attr{}
+	}
+	if level, ok := attr.Value.Any().(slog.Level); ok {
+		return slog.String(attr.Key, levelName(level))
 	}
 	return attr
 }

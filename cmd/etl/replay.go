@@ -55,13 +55,13 @@ Events that are rejected again stay in the dead-letter file.`,
 	return command
 }
 
-// instance tells apart the processes that run one stream.
+// instance tells apart the processes that run one flow.
 type instance string
 
 var instanceName = regexp.MustCompile(`^\w[\w.-]{0,62}$`)
 
 func (i *instance) register(set *pflag.FlagSet) {
-	set.Var(i, "instance", "for flows and streams: a `name` that gives this process its own lock and state, beside others in its consumer group")
+	set.Var(i, "instance", "for flows: a `name` that gives this process its own lock and state, beside others in its consumer group")
 }
 
 func (i *instance) String() string { return string(*i) }
@@ -82,9 +82,15 @@ func (i instance) of(job string) string {
 	return job + "@" + string(i)
 }
 
+// hasInstances reports whether several processes may run job. A job that keeps
+// its own offsets joins no group, so each process would read every message.
+func hasInstances(job *parser.Job) bool {
+	return slices.ContainsFunc(job.Steps, jobs.IsFlow) && !jobs.IsDrivenByOffsets(job)
+}
+
 func (i instance) rename(job *parser.Job) error {
-	if i != "" && !slices.ContainsFunc(job.Steps, jobs.Streams) {
-		return fmt.Errorf("--instance is for flows and streams; each instance of %s would write all its rows", job.Name)
+	if i != "" && !hasInstances(job) {
+		return fmt.Errorf("--instance is for flows, which share a consumer group; each instance of %s would write all its rows", job.Name)
 	}
 	job.Name = i.of(job.Name)
 	return nil

@@ -93,8 +93,15 @@ type childRunner struct {
 	out        *console
 	args, sets []string
 	options    scheduler.Options
-	// instance is for the jobs that never end.
+	// instance is for the flows that never end.
 	instance instance
+}
+
+func (r *childRunner) instanceFor(job *folder.Job) instance {
+	if job.NeverEnds && hasInstances(job.Parsed) {
+		return r.instance
+	}
+	return ""
 }
 
 func (r *childRunner) Run(ctx context.Context, job *folder.Job, resume bool) (folder.Result, []*runlog.Run) {
@@ -102,8 +109,8 @@ func (r *childRunner) Run(ctx context.Context, job *folder.Job, resume bool) (fo
 	if resume {
 		args = slices.Concat(args, []string{"--resume"})
 	}
-	if job.NeverEnds && r.instance != "" {
-		args = slices.Concat(args, []string{"--instance=" + string(r.instance)})
+	if name := r.instanceFor(job); name != "" {
+		args = slices.Concat(args, []string{"--instance=" + string(name)})
 	}
 	result := runChild(ctx, r.out, args, job)
 	var runs []*runlog.Run
@@ -131,9 +138,7 @@ func (r *childRunner) Latest(ctx context.Context, job *folder.Job) (*runlog.Run,
 		return nil, err
 	}
 	defer log.Close()
-	if job.NeverEnds {
-		series.Job = r.instance.of(series.Job)
-	}
+	series.Job = r.instanceFor(job).of(series.Job)
 	run, err := log.Latest(ctx, series)
 	if run != nil && job.NeverEnds {
 		err = log.AddStreams(ctx, []*runlog.Run{run})

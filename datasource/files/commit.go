@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/etl-run/etl/internal/durable"
 )
 
 const (
@@ -49,7 +51,7 @@ func (c *commit) record(dir string, p place) error {
 		return err
 	}
 	_ = inherit(dir, folder) // so that the folder's other users can complete the write
-	if err := syncFolder(dir); err != nil {
+	if err := durable.SyncFolder(dir); err != nil {
 		return err
 	}
 	atCrashPoint()
@@ -57,7 +59,7 @@ func (c *commit) record(dir string, p place) error {
 		return err
 	}
 	atCrashPoint()
-	return syncFolder(p.folder)
+	return durable.SyncFolder(p.folder)
 }
 
 // begun reports whether a staged file has moved. After a power cut that need not be the first.
@@ -128,7 +130,7 @@ func (p place) dropCommit() error {
 	if err := removeIfExists(filepath.Join(dir, recordName)); err != nil {
 		return err
 	}
-	if err := syncFolder(dir); err != nil {
+	if err := durable.SyncFolder(dir); err != nil {
 		return err
 	}
 	atCrashPoint()
@@ -206,7 +208,7 @@ func syncParents(folder string, names []string) error {
 			synced[parent] = true
 			path := filepath.Join(folder, parent)
 			syncs.Go(func() error {
-				if err := syncFolder(path); !errors.Is(err, fs.ErrNotExist) {
+				if err := durable.SyncFolder(path); !errors.Is(err, fs.ErrNotExist) {
 					return err
 				}
 				return nil // A consumer has taken the partition.

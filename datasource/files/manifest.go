@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/durable"
 )
 
 const (
@@ -177,7 +178,7 @@ func (m manifest) put(line []byte, offset int64) (err error) {
 	if err := file.Sync(); err != nil || offset > 0 {
 		return err
 	}
-	return syncFolder(filepath.Dir(string(m)))
+	return durable.SyncFolder(filepath.Dir(string(m)))
 }
 
 // remove takes out and counts the entries that match, by way of a copy at scratch. An empty manifest goes too.
@@ -211,5 +212,5 @@ func (m manifest) remove(scratch string, matches func(entry) bool) (removed int6
 	} else {
 		err = os.Remove(string(m))
 	}
-	return removed, errors.Join(err, syncFolder(filepath.Dir(string(m))))
+	return removed, errors.Join(err, durable.SyncFolder(filepath.Dir(string(m))))
 }

@@ -97,17 +97,6 @@ func inherit(path string, old fs.FileInfo) error {
 	return os.Chmod(path, old.Mode().Perm())
 }
 
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	if err = folder.Sync(); errors.Is(err, syscall.EINVAL) {
-		err = nil // a file system, such as CIFS, that has no such operation
-	}
-	return errors.Join(err, folder.Close())
-}
-
 // writeSynced creates or replaces the file at path.
 func writeSynced(path string, fill func(*os.File) error) error {
 	file, err := os.Create(path)

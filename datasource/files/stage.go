@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/etl-run/etl/internal/durable"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -81,7 +82,7 @@ func (s *stage) makeFolder(path string) error {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	return durable.SyncFolder(filepath.Dir(path))
 }
 
 // close removes every trace but what was published. It cannot fail the write: what stays is hidden, and swept later.

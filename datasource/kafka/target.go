@@ -2,11 +2,9 @@ package kafka
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
+	"github.com/etl-run/etl/datasource/spool"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -45,66 +44,38 @@ type rowSink struct {
 
 func (*rowSink) Declared() rows.Schema { return nil }
 
-// Write sends nothing until it has read all rows into a file: a message cannot
-// be taken back when a later row, or a check, fails.
-func (s *rowSink) Write(ctx context.Context, in rows.Stream) (count int64, err error) {
+// Write implements datasource.Sink.
+func (s *rowSink) Write(ctx context.Context, in rows.Stream) (int64, error) {
 	if len(in.Schema()) == 0 {
 		return 0, nil
 	}
-	dir, err := s.env.Scratch()
+	encode, err := s.encoder(in.Schema())
 	if err != nil {
 		return 0, err
 	}
-	spool, err := os.CreateTemp(dir, "kafka")
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, spool.Close(), os.Remove(spool.Name())) }()
-	sizes, err := s.encode(ctx, in, spool)
-	if err != nil {
-		return 0, err
-	}
-	var chunk []byte
-	var events []event.Event
-	var offset int64
-	for _, size := range sizes {
-		chunk = append(chunk[:0], make([]byte, size)...)
-		if _, err := spool.ReadAt(chunk, offset); err != nil {
-			return 0, err
-		}
-		events, offset = events[:0], offset+int64(size)
-		for rest := chunk; len(rest) > 0; {
-			var e event.Event
-			e.Key, rest = cutValue(rest)
-			e.Body, rest = cutValue(rest)
-			events = append(events, e)
-		}
-		if err := s.send(ctx, events, count); err != nil {
-			return 0, err
-		}
-		count += int64(len(events))
-		s.env.Meter.Add(int64(len(events)))
-	}
-	return count, nil
+	return spool.Write(ctx, s.env, in, encode, s.send)
 }
 
-func (s *rowSink) send(ctx context.Context, events []event.Event, before int64) error {
+// finalError is not retryable: the client has tried for delivery.timeout.ms, and other topics may have the rows.
+type finalError struct{ error }
+
+func (e finalError) Is(target error) bool { return errors.Is(e.error, target) }
+
+func (s *rowSink) send(ctx context.Context, events []event.Event) ([]event.Failure, error) {
 	for _, topic := range s.Topics {
 		for i := range events {
 			events[i].Target = topic
 		}
 		if failures, err := s.Sink.Write(ctx, events); err != nil {
-			return err
+			return nil, finalError{err}
 		} else if len(failures) > 0 {
-			return fmt.Errorf("row %d: %w", before+int64(failures[0].Index)+1, failures[0].Err)
+			return []event.Failure{{Index: failures[0].Index, Err: finalError{failures[0].Err}}}, nil
 		}
 	}
-	return nil
+	return nil, nil
 }
 
-// encode writes the keys and values of each batch as one chunk, and returns their sizes.
-func (s *rowSink) encode(ctx context.Context, in rows.Stream, spool io.Writer) (sizes []int, err error) {
-	schema := in.Schema()
+func (s *rowSink) encoder(schema rows.Schema) (spool.Encoder, error) {
 	key, text := schema.Index(s.KeyColumn), schema.Index(textColumn)
 	switch {
 	case s.KeyColumn != "" && key < 0:
@@ -114,32 +85,21 @@ func (s *rowSink) encode(ctx context.Context, in rows.Stream, spool io.Writer) (
 	case s.Serialize && schema.Distinct() != nil:
 		return nil, schema.Distinct()
 	}
-	var chunk []byte
-	for batch, err := range rows.Batches(in) {
-		if err != nil {
-			return nil, err
-		}
+	return func(batch arrow.RecordBatch) func(int) ([]byte, []byte, error) {
 		keys, values := plain(schema, batch, key, s.env.Zone), plain(schema, batch, text, s.env.Zone)
 		if s.Serialize {
 			objects := array.RecordToStructArray(batch)
-			values = column{objects, rows.NewJSONFormatter(rows.StructOf(schema), objects, s.env.Zone)}
+			values = column{values: objects, format: rows.NewJSONFormatter(rows.StructOf(schema), objects, s.env.Zone)}
 		}
-		chunk = chunk[:0]
-		for row := range int(batch.NumRows()) {
-			chunk = values.appendValue(keys.appendValue(chunk, row), row)
-		}
-		if _, err := spool.Write(chunk); err != nil {
-			return nil, err
-		}
-		sizes = append(sizes, len(chunk))
-	}
-	return sizes, context.Cause(ctx)
+		return func(row int) ([]byte, []byte, error) { return keys.at(row), values.at(row), nil }
+	}, nil
 }
 
 // column is where keys or values come from. The zero column has only NULLs.
 type column struct {
 	values arrow.Array
 	format rows.Formatter
+	text   []byte
 }
 
 // plain gives a Binary column's own bytes, and any other's text.
@@ -149,29 +109,17 @@ func plain(schema rows.Schema, batch arrow.RecordBatch, index int, zone *time.Lo
 	}
 	values := batch.Column(index)
 	if schema[index].Type.Kind != rows.Binary {
-		return column{values, rows.NewFormatter(schema[index].Type, values, zone)}
+		return column{values: values, format: rows.NewFormatter(schema[index].Type, values, zone)}
 	}
 	raw := rows.StringsOf(values)
-	return column{values, func(dst []byte, row int) []byte { return append(dst, raw.At(row)...) }}
+	return column{values: values, format: func(dst []byte, row int) []byte { return append(dst, raw.At(row)...) }}
 }
 
-const prefixSize = 4
-
-// appendValue prefixes a value with its length and that of the prefix. NULL is a prefix of 0.
-func (c column) appendValue(chunk []byte, row int) []byte {
-	start := len(chunk)
-	chunk = binary.LittleEndian.AppendUint32(chunk, 0)
-	if c.values != nil && !c.values.IsNull(row) {
-		chunk = c.format(chunk, row)
-		binary.LittleEndian.PutUint32(chunk[start:], uint32(len(chunk)-start))
+// at returns nil only for NULL. Its result lasts until the next call.
+func (c *column) at(row int) []byte {
+	if c.values == nil || c.values.IsNull(row) {
+		return nil
 	}
-	return chunk
-}
-
-func cutValue(chunk []byte) (value, rest []byte) {
-	end := binary.LittleEndian.Uint32(chunk)
-	if end == 0 {
-		return nil, chunk[prefixSize:]
-	}
-	return chunk[prefixSize:end], chunk[end:]
+	c.text = c.format(slices.Grow(c.text[:0], 1), row)
+	return c.text
 }

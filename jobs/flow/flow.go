@@ -17,6 +17,7 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/lines"
 	"github.com/etl-run/etl/jobs/flow/stage"
+	"github.com/etl-run/etl/jobs/flow/steps"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/parser/flowfile"
 )
@@ -76,21 +77,10 @@ func NeverEnds(flow *flowfile.Flow) bool {
 }
 
 // Check finds what would keep a flow from running, without opening anything.
-func Check(env *datasource.Env, flow *flowfile.Flow) error {
-	read := map[string]string{}
+func Check(flow *flowfile.Flow) error {
 	for _, node := range flow.Nodes {
-		if source, ok := node.Work.(*flowfile.Source); ok {
-			if files, ok := source.Config.(*lines.SourceConfig); ok {
-				read[env.Resolve(files.Path)] = node.Name
-			}
-		}
-	}
-	for _, node := range flow.Nodes {
-		if sink, ok := node.Work.(*flowfile.Sink); ok {
-			if files, ok := sink.Config.(*lines.SinkConfig); ok && !files.Stdout && read[env.Resolve(files.Path)] != "" {
-				return parser.Diagnostic{Pos: node.Pos, Message: fmt.Sprintf(
-					"%q writes to the folder that %q reads, so the flow would read its own output; choose another path", node.Name, read[env.Resolve(files.Path)])}
-			}
+		if err := steps.CheckFormats(node); err != nil {
+			return parser.Diagnostic{Pos: node.Pos, Message: fmt.Sprintf("%q: %v", node.Name, err)}
 		}
 	}
 	return flow.Runnable()

@@ -208,11 +208,11 @@ func (e entry) fileNamePart() string {
 
 // checkFolders refuses file sinks that would take each other's files, or feed a source of the flow.
 func (l *loader) checkFolders(nodes []*Node) {
-	watchers, writers := map[string]*Node{}, map[[2]string]*Node{}
+	readers, writers := map[string]*Node{}, map[[2]string]*Node{}
 	for _, node := range nodes {
 		if source, ok := node.Work.(*Source); ok {
-			if files, ok := source.Config.(*lines.SourceConfig); ok && files.Follow {
-				watchers[string(files.Path)] = node
+			if files, ok := source.Config.(*lines.SourceConfig); ok {
+				readers[string(files.Path)] = node
 			}
 		}
 	}
@@ -229,8 +229,8 @@ func (l *loader) checkFolders(nodes []*Node) {
 		if other := writers[place]; other != nil {
 			l.fail(node.Pos, "%q and %q write files with the same path and partPrefix; give each its own", other.Name, node.Name)
 		}
-		if source := watchers[string(files.Path)]; source != nil {
-			l.fail(node.Pos, "%q writes to the folder that %q watches, so events would go round for ever; give it another path", node.Name, source.Name)
+		if source := readers[string(files.Path)]; source != nil {
+			l.fail(node.Pos, "%q writes to the folder that %q reads, so the flow would read its own output; give it another path", node.Name, source.Name)
 		}
 		writers[place] = node
 	}

@@ -16,6 +16,12 @@ const LevelTrace = slog.LevelDebug - 4
 
 var logLevels = map[string]slog.Level{"trace": LevelTrace, "debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
 
+// LogLevel returns the level of the logging function with that name, in any letter case.
+func LogLevel(name string) (level slog.Level, ok bool) {
+	level, ok = logLevels[strings.ToLower(name)]
+	return level, ok
+}
+
 var logFields = [...]string{"message", "eventId", "sourceTopic", "targetTopic"}
 
 // logParts are the arguments of a logging function, nil where they are left out.
@@ -23,7 +29,7 @@ type logParts [len(logFields)]evaluator
 
 // Log does what the logging function named level does, for the log of a filter. All parts but message may be nil.
 func (m *Machine) Log(ctx context.Context, level string, message, eventID, sourceTopic, targetTopic *Expression) (err error) {
-	slogLevel, ok := logLevels[strings.ToLower(level)]
+	slogLevel, ok := LogLevel(level)
 	if !ok {
 		return &Error{message.pos, fmt.Errorf("the level %q is not trace, debug, info, warn or error", level)}
 	}

@@ -46,7 +46,7 @@ type block struct {
 func newFilter(env *datasource.Env, node *flowfile.Node, spec *flowfile.Filter) (*filter, error) {
 	f := &filter{env: env, node: node, spec: spec}
 	var err error
-	f.machine, err = rules.NewMachine(rules.Options{Host: host{log: env.Log.With("node", node.Name)}})
+	f.machine, err = rules.NewMachine(rules.Options{Host: host{log: env.Log}})
 	for _, input := range spec.Inputs {
 		codec, codecErr := format.New(input)
 		f.inputs, err = append(f.inputs, codec), errors.Join(err, codecErr)

@@ -40,7 +40,7 @@ type program struct {
 }
 
 func compile(ctx context.Context, env *datasource.Env, node *flowfile.Node, spec *flowfile.Rules, users int) (p *program, err error) {
-	p = &program{Rules: spec, host: host{log: env.Log.With("node", node.Name)}}
+	p = &program{Rules: spec, host: host{log: env.Log}}
 	for _, next := range node.Next {
 		p.branches = append(p.branches, next.Name)
 	}
