@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/etl-run/etl/internal/rows"
 )
 
 var (
@@ -85,32 +87,14 @@ func (v *Value) appendJSON(dst []byte, limit, depth int) (_ []byte, err error) {
 
 // AppendJSONString appends text, which must be UTF-8, in quotes and escaped.
 func AppendJSONString(dst, text []byte) ([]byte, error) {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	start := 0
-	for i := plainEnd(text, 0); i < len(text); i = plainEnd(text, i) {
-		c := text[i]
-		if c >= utf8.RuneSelf {
-			_, size := utf8.DecodeRune(text[i:])
-			if size == 1 {
-				return nil, errNotUTF8
-			}
-			i += size
-			continue
-		}
-		dst = append(dst, text[start:i]...)
-		if letter := escapes[c]; letter != 0 {
-			dst = append(dst, '\\', letter)
-		} else {
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-		i++
-		start = i
+	switch {
+	case plainEnd(text, 0) == len(text):
+		return append(append(append(dst, '"'), text...), '"'), nil
+	case !utf8.Valid(text):
+		return nil, errNotUTF8
 	}
-	return append(append(dst, text[start:]...), '"'), nil
+	return rows.AppendJSONString(dst, text), nil
 }
-
-var escapes = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
 
 // appendCompact appends checked JSON without the white space between its tokens.
 func appendCompact(dst, text []byte) []byte {
