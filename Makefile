@@ -15,7 +15,7 @@ AIRFLOW_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/airflow-$(AIRFLO
 # Servers that are already exported are used in place of a private set.
 WITH_SERVERS = $(if $(ETL_TEST_POSTGRES),,.ci/servers run)
 
-.PHONY: build test test-servers test-crash test-airflow lint bench install dist clean
+.PHONY: build test test-servers test-crash test-flow-crash test-airflow lint bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/etl ./cmd/etl
@@ -28,6 +28,9 @@ test-servers:
 
 test-crash:
 	ETL_TEST_SERVERS=required $(WITH_SERVERS) go test ./cmd/etl -run '^TestCrash$$' -count=1 -v -crash.points=200 $(ARGS)
+
+test-flow-crash:
+	ETL_TEST_SERVERS=required $(WITH_SERVERS) go test ./cmd/etl -run '^TestFlowCrash$$' -count=1 -v -parallel=3 -timeout=30m -flow.faults=100 -flow.events=1000000 $(ARGS)
 
 test-airflow: build $(AIRFLOW_DIR)/bin/airflow
 	nice .ci/test-airflow $(AIRFLOW_DIR) bin/etl
