@@ -25,7 +25,7 @@ var (
 
 func speedCases() []benchCase {
 	loadCSV := pgTarget.load("copied")
-	return []benchCase{
+	return append([]benchCase{
 		{name: "csv-postgres-append", output: emptyTable, peers: []tool{
 			ingestr(csvFile, pgTable, "append").wants(faster(1.5)),
 			sling(csvFile, pgTable, "snapshot"),
@@ -71,7 +71,7 @@ func speedCases() []benchCase {
 			mysqlLoad().wants(within(1.3)),
 		}},
 		{name: "spill", job: "sort", flags: []string{"--set", "etl.memoryLimit=200MB"}, output: files{sortedBy: "l_comment"}},
-	}
+	}, eventCases()...)
 }
 
 // smallCases run on ten rows, to time starting up and recording the run.
@@ -86,9 +86,9 @@ func smallCases() []benchCase {
 }
 
 func memoryCases() []benchCase {
-	return []benchCase{
+	return append([]benchCase{
 		{name: "memory-csv-postgres", job: "csv-postgres-append", output: emptyTable},
 		{name: "memory-postgres-postgres", job: "postgres-postgres-append", source: pgSource, output: emptyTable},
 		{name: "memory-postgres-parquet", job: "postgres-parquet", source: pgSource, output: files{}},
-	}
+	}, eventMemoryCases()...)
 }

@@ -35,6 +35,10 @@ func (c checksum) match(answer string) error {
 	if _, err := fmt.Sscan(answer, &got.rows, &got.sum); err != nil {
 		return fmt.Errorf("read the checksum %q: %w", answer, err)
 	}
+	return c.equal(got)
+}
+
+func (c checksum) equal(got checksum) error {
 	if got != c {
 		return fmt.Errorf("wrong output: %d rows with checksum %d, want %d rows with checksum %d", got.rows, got.sum, c.rows, c.sum)
 	}

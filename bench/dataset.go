@@ -21,6 +21,7 @@ var jobFiles embed.FS
 type dataset struct {
 	dir       string
 	want      expected
+	stream    stream
 	databases map[connection]*url.URL
 	loaded    map[connection]bool
 	drops     []func() error

@@ -38,9 +38,7 @@ func (d *dataset) run(ctx context.Context, c command) (string, usage, error) {
 	process := exec.CommandContext(ctx, c[0], c[1:]...)
 	process.Dir, process.Env = d.dir, append(os.Environ(), d.environment()...)
 	process.Stdout, process.Stderr = &stdout, &stderr
-	start := time.Now()
-	err := process.Run()
-	wall := time.Since(start)
+	wall, err := d.await(ctx, process)
 	if err != nil {
 		return "", usage{}, fmt.Errorf("%s: %w\n%s%s", c[0], err, &stdout, &stderr)
 	}
@@ -50,6 +48,25 @@ func (d *dataset) run(ctx context.Context, c command) (string, usage, error) {
 		peak *= 1024
 	}
 	return strings.TrimSpace(stdout.String()), usage{wall, state.UserTime() + state.SystemTime(), peak}, nil
+}
+
+// await runs a process, and stops it when its work is done if it is a flow without an end.
+func (d *dataset) await(ctx context.Context, process *exec.Cmd) (time.Duration, error) {
+	finish, start := d.stream.finish, time.Now()
+	if d.stream.finish = nil; finish == nil {
+		err := process.Run()
+		return time.Since(start), err
+	}
+	if err := process.Start(); err != nil {
+		return 0, err
+	}
+	running, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	exited := make(chan error, 1)
+	go func() { exited <- process.Wait(); cancel() }()
+	wall, err := finish(running, start)
+	_ = process.Process.Signal(syscall.SIGTERM)
+	return wall, cmp.Or(<-exited, err)
 }
 
 // result holds a case's medians. Peers that are not on PATH are absent.

@@ -3,6 +3,7 @@ package testserver
 import (
 	"bufio"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -65,19 +66,32 @@ func (c *Cluster) check(err error) {
 
 // Start brings a cluster from OwnKafka back after Stop, with its messages and offsets.
 func (c *Cluster) Start() {
+	brokers, stop, err := StartKfake(c.dir, c.Brokers)
+	c.check(err)
+	c.Brokers, c.stop = brokers, stop
+}
+
+// StartKfake runs kfake with a broker at each of the loopback addresses, and returns them
+// with a free port for each 0. Without a folder, it keeps its messages in memory.
+func StartKfake(dir, addresses string) (brokers string, stop func(), err error) {
 	program, err := buildKfake()
-	c.check(err)
-	process := exec.Command(program, "-dir", c.dir, "-brokers", c.Brokers)
+	if err != nil {
+		return "", nil, err
+	}
+	process := exec.Command(program, "-dir", dir, "-brokers", addresses)
 	process.Stderr = os.Stderr
-	input, err := process.StdinPipe()
-	c.check(err)
-	output, err := process.StdoutPipe()
-	c.check(err)
-	c.check(process.Start())
-	c.stop = sync.OnceFunc(func() { _, _ = input.Close(), process.Wait() })
+	input, inputErr := process.StdinPipe()
+	output, outputErr := process.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr, process.Start()); err != nil {
+		return "", nil, err
+	}
+	stop = sync.OnceFunc(func() { _, _ = input.Close(), process.Wait() })
 	line, err := bufio.NewReader(output).ReadString('\n')
-	c.check(err)
-	c.Brokers = strings.TrimSpace(line)
+	if err != nil {
+		stop()
+		return "", nil, fmt.Errorf("starting kfake: %w", err)
+	}
+	return strings.TrimSpace(line), stop, nil
 }
 
 // Stop ends a cluster from OwnKafka.

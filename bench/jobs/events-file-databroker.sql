@@ -1,0 +1,5 @@
+-- job=events_file_databroker
+
+-- step=events
+-- source=flow
+--  filePath=events/file-databroker.yaml

@@ -1,0 +1,5 @@
+-- job=events_file
+
+-- step=events
+-- source=flow
+--  filePath=events/file.conf

@@ -1,0 +1,5 @@
+-- job=events_kafka_databroker
+
+-- step=events
+-- source=flow
+--  filePath=events/kafka-databroker.yaml

@@ -1,0 +1,5 @@
+-- job=events_kafka
+
+-- step=events
+-- source=flow
+--  filePath=events/kafka.conf

@@ -1,0 +1,5 @@
+-- job=events_postgres_databroker
+
+-- step=events
+-- source=flow
+--  filePath=events/postgres-databroker.yaml
