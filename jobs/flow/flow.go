@@ -25,6 +25,8 @@ import (
 // ErrStopped marks a flow that was told to stop, and left work undone.
 var ErrStopped = errors.New("the flow was stopped")
 
+var errNotStarted = fmt.Errorf("%w before it had read anything", ErrStopped)
+
 // Options say how a flow is run.
 type Options struct {
 	// Dir is the flow's state folder, which one process uses at a time.
@@ -56,11 +58,18 @@ type Counts struct {
 // never ends by itself.
 func Run(ctx context.Context, env *datasource.Env, flow *flowfile.Flow, options Options) (Counts, error) {
 	r := newRuntime(ctx, env, flow, options)
+	// Until it is open a flow has nothing to drain, so it waits for no server that is away.
+	disarm := context.AfterFunc(ctx, func() { r.cancel(errNotStarted) })
 	err := r.open()
-	if err == nil {
+	if !disarm() {
+		r.cancel(errNotStarted)
+		err = errNotStarted
+	} else if err == nil {
 		err = r.coordinate()
 	}
-	err = r.shutDown(err)
+	if err = r.shutDown(err); errors.Is(err, errNotStarted) && NeverEnds(flow) && !options.Replay {
+		err = nil
+	}
 	return r.counts, err
 }
 

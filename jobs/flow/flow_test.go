@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
 )
 
@@ -190,5 +191,26 @@ func TestStateOutlastsAStopAndOnlyTheEndOfInputFires(t *testing.T) {
 		_, err := b.run()
 		must(t, err)
 		same(t, "at the end", sink.bodies(), []string{"15"})
+	})
+}
+
+// away is a source that waits for its server without end.
+type away struct{}
+
+func (away) OpenSource(ctx context.Context, _ *datasource.Env, _ event.Start) (event.Source, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestStopWhileASourceIsAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t)
+		b.source("in", away{}, b.sink("out", &bucket{}))
+		stop, began := b.start(), time.Now()
+		synctest.Wait()
+		must(t, stop())
+		if waited := time.Since(began); waited > 0 {
+			t.Fatalf("stopping took %s", waited)
+		}
 	})
 }
