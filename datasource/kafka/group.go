@@ -125,25 +125,36 @@ func (s *source) place(ctx context.Context, offsets map[string]map[int32]kgo.Off
 
 // revoked has what was read committed before another member takes over. If the
 // sinks are blocked for too long, that member reads it again.
-func (s *source) revoked(ctx context.Context, client *kgo.Client, partitions map[string][]int32) {
-	pending := false
-	s.betweenPolls(func() {
-		for p := range eachPartition(partitions) {
-			claim := s.claims[p]
-			pending = pending || claim != nil && claim.next.Offset != claim.committed
-		}
-	})
-	if pending && s.checkpoint != nil && s.alive.Err() == nil {
+func (s *source) revoked(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+	if s.hasUncommitted(partitions) && s.checkpoint != nil && s.alive.Err() == nil {
 		limited, cancel := context.WithTimeout(s.alive, s.reader.RebalanceTimeout*3/4)
 		defer cancel()
 		if err := s.checkpoint(limited); err != nil && s.alive.Err() == nil {
 			s.reader.log.Warn("partitions go to another consumer before a checkpoint, so it repeats some events", "error", err)
 		}
 	}
-	s.lost(ctx, client, partitions)
+	s.release(partitions)
 }
 
+// lost is for partitions whose offsets can no longer be committed, as when the coordinator is away.
 func (s *source) lost(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+	if s.hasUncommitted(partitions) && s.alive.Err() == nil {
+		s.reader.log.Warn("the group's session ended before a checkpoint, so the events since the last one are read again")
+	}
+	s.release(partitions)
+}
+
+func (s *source) hasUncommitted(partitions map[string][]int32) (found bool) {
+	s.betweenPolls(func() {
+		for p := range eachPartition(partitions) {
+			claim := s.claims[p]
+			found = found || claim != nil && claim.next.Offset != claim.committed
+		}
+	})
+	return found
+}
+
+func (s *source) release(partitions map[string][]int32) {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	s.betweenPolls(func() {
