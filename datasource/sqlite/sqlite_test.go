@@ -195,7 +195,7 @@ func TestSourceChangesNothing(t *testing.T) {
 	_, _, err := d.read("with old (id) as (select 1) delete from t returning id")
 	d.refused(err, "writeMode=execute")
 	_, _, err = d.read("pragma user_version = 1")
-	d.refused(err, "writeMode=execute")
+	d.refused(err, "readonly")
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	_, err = d.Read(ctx, datasource.Read{SQL: "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n"}, fileKey)
