@@ -42,7 +42,7 @@ type exitError struct {
 }
 
 func main() {
-	tuneCollector()
+	tuneCollector(batchGrowth)
 	guest.Main()
 	out := newConsole(os.Stdout, os.Stderr)
 	root := &cobra.Command{
@@ -95,10 +95,16 @@ func untilSignal() context.Context {
 	return ctx
 }
 
-// tuneCollector suits Go's collector to batches, which are large and short-lived
-// beside a small live heap: the default would collect after every few of them.
-func tuneCollector() {
+// How far the heap grows between collections, in percent. Batches of rows are large and
+// short-lived beside a small live heap, so Go's default would collect after every few of
+// them. A flow's queues make its live heap large enough for the default.
+const (
+	batchGrowth = 300
+	flowGrowth  = 100
+)
+
+func tuneCollector(growth int) {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
+		debug.SetGCPercent(growth)
 	}
 }

@@ -48,6 +48,9 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 	if err := errors.Join(scheduler.Check(project, job, v.Options), scheduler.CheckFlows(project, job, v.Options), notify.Check(project.Config, job)); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(job.Steps, jobs.IsFlow) {
+		tuneCollector(flowGrowth)
+	}
 	report := &notify.Report{Job: job, Env: v.Env}
 	err = v.outlastOutages(command.Context(), out, job, func() error {
 		return withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
