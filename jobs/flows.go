@@ -32,9 +32,6 @@ const (
 // IsFlow reports whether step runs a flow.
 func IsFlow(step *parser.Step) bool { return step.Source.Connector == local.Flow }
 
-// Streams reports whether step moves events, from a position that it keeps.
-func Streams(step *parser.Step) bool { return IsFlow(step) || step.Source.Connector.NeverEnds }
-
 // flowKeys fails if a variable is not defined.
 func flowKeys(step *parser.Step, vars *variables.Set) (*local.FlowSource, error) {
 	source, err := newSource(step, vars)

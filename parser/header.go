@@ -44,9 +44,6 @@ var (
 	dialects   = map[string]sql.Dialect{"duckdb": sql.DuckDB, "spark": sql.Spark}
 )
 
-// HeaderKeys lists the header's keys, for the reference page.
-func HeaderKeys() []keys.Key { return slices.Clone(headerKeys) }
-
 // zone is the key timezone.
 type zone struct{ location *time.Location }
 

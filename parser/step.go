@@ -32,9 +32,6 @@ type stepConfig struct {
 
 var stepKeys = keys.Of(&stepConfig{})
 
-// StepKeys lists the keys of a step, for the reference page.
-func StepKeys() []keys.Key { return slices.Clone(stepKeys) }
-
 // draft is a step whose directives are being sorted.
 type draft struct {
 	Step

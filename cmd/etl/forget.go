@@ -10,6 +10,7 @@ import (
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/jobs"
+	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/scheduler"
 	"github.com/etl-run/etl/scheduler/folder"
 	"github.com/etl-run/etl/transformers"
@@ -29,11 +30,7 @@ A flow loses its positions in files and the state of its steps, and keeps its de
   etl forget daily_revenue --from 2024-03-01 --to 2024-03-08`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			file, err := findJob(args[0])
-			if err != nil {
-				return err
-			}
-			job, project, err := v.load(out, command, file)
+			job, project, err := v.loadNamed(out, command, args[0])
 			if err != nil {
 				return err
 			}
@@ -48,6 +45,15 @@ A flow loses its positions in files and the state of its steps, and keeps its de
 	}
 	v.seriesFlags(command)
 	return command
+}
+
+// loadNamed is load for a job that is given by its file or its name.
+func (v *invocation) loadNamed(out *console, command *cobra.Command, job string) (*parser.Job, *jobs.Project, error) {
+	file, err := findJob(job)
+	if err != nil {
+		return nil, nil, err
+	}
+	return v.load(out, command, file)
 }
 
 // findJob returns the file of a job that is given by its file or its name.

@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
-	_ "time/tzdata" // Zones work on machines without a zone database.
 
 	"github.com/spf13/cobra"
 

@@ -27,11 +27,7 @@ Events that are rejected again stay in the dead-letter file.`,
 		Example: "  etl replay orders.conf",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			file, err := findJob(args[0])
-			if err != nil {
-				return err
-			}
-			job, project, err := v.load(out, command, file)
+			job, project, err := v.loadNamed(out, command, args[0])
 			if err != nil {
 				return err
 			}
