@@ -170,9 +170,14 @@ type Env struct {
 	Offsets *OffsetRange
 	// Connection looks up a named connection to a system such as "postgres".
 	Connection func(name, system string) (config.Connection, error)
-	// Engine starts the local engine on first use.
+	// Engine starts the embedded engine on first use. It takes DuckDB's SQL.
 	Engine func() (sql.Engine, error)
-	Log    *slog.Logger
+	// Spark starts the engine that takes Spark's SQL: the embedded one behind a
+	// translator, or a cluster.
+	Spark func() (sql.Engine, error)
+	// Dialect is that of the job's local SQL. Its engine holds the temp tables.
+	Dialect sql.Dialect
+	Log     *slog.Logger
 	// Meter shows the step's progress. The target counts the rows that it takes.
 	Meter *rows.Meter
 	// FilesRead tells the run log which files a source has chosen.
@@ -197,6 +202,14 @@ type Env struct {
 	Past     Past
 	// Mail sends through the project's SMTP server.
 	Mail func(ctx context.Context, message mail.Message) error
+}
+
+// EngineFor returns the engine that takes SQL in dialect.
+func (e *Env) EngineFor(dialect sql.Dialect) (sql.Engine, error) {
+	if dialect == sql.Spark {
+		return e.Spark()
+	}
+	return e.Engine()
 }
 
 // Resolve makes path absolute. Relative paths start at the project folder.
