@@ -12,10 +12,12 @@ LINT := $(LINT_DIR)/bin/golangci-lint
 AIRFLOW_VERSION := 3.1.8
 AIRFLOW_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/airflow-$(AIRFLOW_VERSION)
 
+SPARK3_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/pyspark-3.3.2
+
 # Servers that are already exported are used in place of a private set.
 WITH_SERVERS = $(if $(ETL_TEST_POSTGRES),,.ci/servers run)
 
-.PHONY: build test test-servers test-crash test-flow-crash test-airflow lint bench install dist clean
+.PHONY: build test test-servers test-crash test-flow-crash test-airflow record-spark lint bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/etl ./cmd/etl
@@ -34,6 +36,9 @@ test-flow-crash:
 
 test-airflow: build $(AIRFLOW_DIR)/bin/airflow
 	nice .ci/test-airflow $(AIRFLOW_DIR) bin/etl
+
+record-spark: $(SPARK3_DIR)/bin/pyspark
+	SPARK_LOCAL_IP=127.0.0.1 micromamba run --prefix $(SPARK3_DIR) python sql/spark/differential/record.py $(ARGS)
 
 # A cache that other checkouts share would report their files.
 lint: $(LINT)
@@ -71,3 +76,6 @@ endif
 # This Airflow does not start with SQLAlchemy 2.1.
 $(AIRFLOW_DIR)/bin/airflow:
 	nice micromamba create --yes --quiet --prefix $(AIRFLOW_DIR) --override-channels -c conda-forge apache-airflow=$(AIRFLOW_VERSION) 'sqlalchemy<2.1' python=3.12
+
+$(SPARK3_DIR)/bin/pyspark:
+	micromamba create --yes --quiet --prefix $(SPARK3_DIR) --override-channels -c conda-forge pyspark=3.3.2 python=3.10 openjdk=17
