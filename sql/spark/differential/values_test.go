@@ -65,8 +65,6 @@ func cell(t rows.Type, values arrow.Array, row int) any {
 		return fields(t.Fields, values.(*array.Struct).Field, row)
 	case rows.Binary:
 		return hex.EncodeToString(rows.StringsOf(values).At(row))
-	case rows.Float32:
-		return fmt.Sprint(float64(rows.Fixed[float32](values)[row]))
 	case rows.Date:
 		return moment(int64(rows.Fixed[int32](values)[row]) * microsPerDay)
 	case rows.Timestamp, rows.TimestampTZ:
@@ -100,6 +98,9 @@ func same(t rows.Type, got, want any) bool {
 		return got == nil && want == nil
 	case isFloat(t):
 		a, b := asFloat(got), asFloat(want)
+		if t.Kind == rows.Float32 {
+			a, b = float64(float32(a)), float64(float32(b))
+		}
 		return a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) <= tolerance*min(math.Abs(a), math.Abs(b))
 	case !nested:
 		return got == want
@@ -121,7 +122,7 @@ func sortKey(schema rows.Schema, cells []any) string {
 		if list, nested := value.([]any); nested && t.Kind.IsNested() {
 			value = sortKey(t.Fields, list)
 		} else if isFloat(t) && value != nil {
-			value = fmt.Sprintf("%.9e", asFloat(value)+0)
+			value = fmt.Sprintf("%.5e", asFloat(value))
 		}
 		fmt.Fprintf(&key, "%q,", value)
 	}
