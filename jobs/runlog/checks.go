@@ -71,7 +71,7 @@ func (l *Log) recordChecks(ctx context.Context, run *Run, step *Step) error {
 	}
 	// Servers limit a statement's size and parameters.
 	for chunk := range slices.Chunk(records, 20) {
-		if _, err := l.db.NamedExecContext(ctx, l.quoted(insertChecks), chunk); err != nil {
+		if _, err := l.exec(ctx, l.quoted(insertChecks), chunk); err != nil {
 			return err
 		}
 	}

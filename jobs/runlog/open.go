@@ -83,7 +83,7 @@ func (l *Log) Close() error { return l.wrap(l.db.Close()) }
 func (l *Log) durably(ctx context.Context, work func(*sqlx.Tx) error) error {
 	l.ledger.Lock()
 	defer l.ledger.Unlock()
-	return l.store.durably(ctx, work)
+	return despiteDeadlocks(func() error { return l.store.durably(ctx, work) })
 }
 
 // inTransaction commits tx if work succeeds.

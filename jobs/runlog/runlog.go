@@ -82,7 +82,7 @@ const recordLimit = 2 * time.Minute
 func (l *Log) StartRun(ctx context.Context, run *Run) error {
 	run.Status = Running
 	stamp(&run.StartedAt)
-	_, err := l.db.NamedExecContext(ctx, insertRun, rowOfRun(run))
+	_, err := l.exec(ctx, insertRun, rowOfRun(run))
 	return l.wrap(err)
 }
 
@@ -101,7 +101,7 @@ func (l *Log) FinishRun(ctx context.Context, run *Run, spans ...Span) error {
 			}
 			statement = finishRun
 		}
-		if err := update(ctx, tx, statement, run); err != nil {
+		if err := update(ctx, tx.NamedExecContext, statement, run); err != nil {
 			return err
 		}
 		return assign(ctx, tx, run.Series, spans)
@@ -110,8 +110,8 @@ func (l *Log) FinishRun(ctx context.Context, run *Run, spans ...Span) error {
 
 // update fails for a run that was given up for dead, which keeps a runner that
 // has lost its lock away from the ledger and from further writes.
-func update(ctx context.Context, db sqlx.ExtContext, statement string, run *Run) error {
-	result, err := sqlx.NamedExecContext(ctx, db, statement, rowOfRun(run))
+func update(ctx context.Context, exec execution, statement string, run *Run) error {
+	result, err := exec(ctx, statement, rowOfRun(run))
 	if err != nil {
 		return err
 	}
@@ -124,9 +124,9 @@ func update(ctx context.Context, db sqlx.ExtContext, statement string, run *Run)
 // NoteWrite records, before a step that may commit begins to write, where it
 // writes and what the run has pinned. If the process dies, its receipt can be found.
 func (l *Log) NoteWrite(ctx context.Context, run *Run, step *Step) error {
-	err := update(ctx, l.db, updateRun, run)
+	err := update(ctx, l.exec, updateRun, run)
 	if err == nil {
-		_, err = l.db.NamedExecContext(ctx, updateStep, rowOfStep(run, step))
+		_, err = l.exec(ctx, updateStep, rowOfStep(run, step))
 	}
 	return l.wrap(err)
 }
@@ -135,7 +135,7 @@ func (l *Log) NoteWrite(ctx context.Context, run *Run, step *Step) error {
 func (l *Log) StartStep(ctx context.Context, run *Run, step *Step) error {
 	step.Status = Running
 	stamp(&step.StartedAt)
-	_, err := l.db.NamedExecContext(ctx, insertStep, rowOfStep(run, step))
+	_, err := l.exec(ctx, insertStep, rowOfStep(run, step))
 	return l.wrap(err)
 }
 
@@ -148,13 +148,13 @@ func (l *Log) FinishStep(ctx context.Context, run *Run, step *Step) error {
 		stamp(&step.EndedAt)
 	}
 	row := rowOfStep(run, step)
-	result, err := l.db.NamedExecContext(ctx, updateStep, row)
+	result, err := l.exec(ctx, updateStep, row)
 	if err != nil {
 		return l.wrap(err)
 	}
 	changed, err := result.RowsAffected()
 	if err == nil && changed == 0 {
-		_, err = l.db.NamedExecContext(ctx, insertStep, row)
+		_, err = l.exec(ctx, insertStep, row)
 	}
 	if err == nil && len(step.Checks) > 0 {
 		err = l.recordChecks(ctx, run, step)

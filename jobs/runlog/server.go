@@ -191,8 +191,9 @@ func (s serverLatch) close() {
 
 // MySQL's error numbers.
 const (
-	indexExists = 1061
-	noSuchTable = 1146
+	indexExists  = 1061
+	noSuchTable  = 1146
+	lockDeadlock = 1213
 )
 
 func isMySQLError(err error, number uint16) bool {

@@ -36,13 +36,13 @@ type streamRow struct {
 // NoteStream records the Stream of a running step.
 func (l *Log) NoteStream(ctx context.Context, run *Run, step *Step) error {
 	row := streamRow{run.ID, step.ID, moment(time.Now()), *step.Stream}
-	result, err := l.db.NamedExecContext(ctx, updateStream, row)
+	result, err := l.exec(ctx, updateStream, row)
 	if err != nil {
 		return l.wrap(err)
 	}
 	changed, err := result.RowsAffected()
 	if err == nil && changed == 0 {
-		_, err = l.db.NamedExecContext(ctx, insertStream, row)
+		_, err = l.exec(ctx, insertStream, row)
 	}
 	return l.wrap(err)
 }
