@@ -24,6 +24,8 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
+require github.com/dlclark/regexp2/v2 v2.18.0 // indirect
+
 require (
 	github.com/Azure/go-amqp v1.7.0
 	github.com/apache/cassandra-gocql-driver/v2 v2.1.2
