@@ -37,6 +37,9 @@ type Connector struct {
 
 	// Family is set where the name stands for several connectors.
 	Family *Family
+	// InCatalog marks a type whose tables are those of Env.Catalog, which local SQL
+	// reads as it does temp tables. What its target executes is Spark's SQL.
+	InCatalog bool
 	// TakesSQL gives the source the step's SQL, which may be missing, to use as it likes.
 	TakesSQL bool
 	// AnyKeys makes each key that is not declared an entry of the key "options".
@@ -140,6 +143,8 @@ const (
 	Replace   WriteMode = "replace"
 	SCD2      WriteMode = "scd2"
 	Execute   WriteMode = "execute"
+	// MergeWrite overwrites the rows that the step's last where condition chooses.
+	MergeWrite WriteMode = "mergewrite"
 )
 
 // Window is the half-open span of time that a run covers, in the job's zone.
@@ -177,6 +182,8 @@ type Env struct {
 	Spark func() (sql.Engine, error)
 	// Dialect is that of the job's local SQL. Its engine holds the temp tables.
 	Dialect sql.Dialect
+	// Catalog opens the tables of the types hive and delta_lake on first use.
+	Catalog func() (Catalog, error)
 	Log     *slog.Logger
 	// Meter shows the step's progress. The target counts the rows that it takes.
 	Meter *rows.Meter
@@ -197,6 +204,8 @@ type Env struct {
 	// The rest is set only within a step.
 
 	Run Run
+	// SQL returns the step's, with its variables written in, and the dialect that it is in.
+	SQL func() (string, sql.Dialect, error)
 	// Variable returns the value of a variable, those of a loop's row included.
 	Variable func(name string) (value string, defined bool)
 	Past     Past
