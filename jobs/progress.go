@@ -11,6 +11,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/jobs/runlog"
+	"github.com/etl-run/etl/parser"
 )
 
 // Progress is how far another job has come, for one that depends on it.
@@ -28,6 +29,17 @@ func (r Request) Shares(other runlog.Series) bool {
 	return other.Env == r.Series.Env && !slices.ContainsFunc(r.Vars, func(v Var) bool {
 		return keyVars.Has(v.Name) && keyVars.Get(v.Name) != v.Value
 	})
+}
+
+// Awaited returns the jobs whose progress job asks for, by dependsOn or in a step.
+func Awaited(job *parser.Job) []string {
+	names := slices.Clone(job.DependsOn)
+	for _, step := range job.Steps {
+		for name := range strings.FieldsFuncSeq(keyValue(step.Source, "dependencies"), func(r rune) bool { return r == ',' }) {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	return names
 }
 
 // ProgressOf reads the progress of job in the series that the request shares.

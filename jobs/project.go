@@ -9,6 +9,7 @@ import (
 
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/jobs/runlog"
+	"github.com/etl-run/etl/parser"
 )
 
 // Project is a project folder with its settings.
@@ -27,16 +28,9 @@ const diffLimitKey = "etl.default.incrementalDiff.limit"
 
 var sizePattern = regexp.MustCompile(`(?i)^\d+(\.\d+)? ?[KMGT]i?B$`)
 
-// OpenProject loads the project that jobFile belongs to. Overrides are key=value.
-func OpenProject(jobFile string, overrides, environ []string) (*Project, error) {
-	dir, err := config.ProjectDir(jobFile)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := config.Load(dir, overrides, environ)
-	if err != nil {
-		return nil, err
-	}
+// NewProject returns the project that has these settings.
+func NewProject(settings *config.Config) (*Project, error) {
+	dir := settings.Dir()
 	memoryLimit, _, limitErr := settings.Get("etl.memoryLimit")
 	tempDir, _, tempErr := settings.Get("etl.tempDir")
 	threads, threadsErr := count(settings, "etl.threads", 0)
@@ -73,4 +67,13 @@ func count(settings *config.Config, key string, fallback int) (int, error) {
 		return 0, fmt.Errorf("%s has to be a whole number of 1 or more", key)
 	}
 	return n, nil
+}
+
+// Adapt applies the settings that change how a job is read.
+func (p *Project) Adapt(job *parser.Job) error {
+	name, _, err := p.Config.Get("etl.default.partition.column")
+	if name.IsSet() && job.StampVariable != "" {
+		job.StampVariable = name.Reveal()
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -89,7 +90,16 @@ func (r Request) Steps() []*parser.Step { return slices.DeleteFunc(slices.Clone(
 
 func (r Request) variables(runID string) *variables.Set {
 	vars := variables.New()
-	vars.DefineRun(variables.Run{Job: r.Job.Name, ID: runID, Window: r.Slot.Window})
+	window := r.Slot.Window
+	if r.Slot.String() == "" && !r.Job.ImpliedStart.IsZero() {
+		// A workflow without a period has a range that starts and ends at its default start.
+		window.Start = cmp.Or(r.Job.DefaultStart, r.Job.ImpliedStart)
+		window.End = window.Start
+	}
+	vars.DefineRun(variables.Run{Job: r.Job.Name, ID: runID, Window: window})
+	if r.Job.StampVariable != "" && !window.IsZero() {
+		vars.Define(r.Job.StampVariable, window.Start.Format("20060102150405"), variables.Supplied)
+	}
 	defineRange := func(start, end string) {
 		vars.Define("DATA_RANGE_START", start, variables.Supplied)
 		vars.Define("DATA_RANGE_END", end, variables.Supplied)

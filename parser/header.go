@@ -168,9 +168,11 @@ func (p *parser) applyHeader(h header, given map[string]directive) {
 		Delay: time.Duration(h.Delay), Lookback: h.Lookback, KeyVars: h.KeyVars, Schedule: h.Schedule,
 		DependsOn: h.DependsOn, Retries: h.Retries, Timeout: time.Duration(h.Timeout), Notify: job.Notify,
 	}
+	job.StampVariable = p.kind.stampVariable
+	job.ImpliedStart, _ = time.ParseInLocation(time.DateOnly, p.kind.impliedStart, job.Zone) // Without one it stays zero.
 	start := h.DefaultStart
 	if start == "" && !h.Period.IsZero() {
-		start = p.kind.defaultStart
+		start = p.kind.impliedStart
 	}
 	if start != "" && (h.LogDrivenType == TimeWindow || h.LogDrivenType == Diff || h.LogDrivenType == Upstream && h.Upstream == "") {
 		var err error
@@ -178,4 +180,12 @@ func (p *parser) applyHeader(h header, given map[string]directive) {
 			p.fail(given["defaultStart"].valueAt, "defaultStart: %v", err)
 		}
 	}
+}
+
+// ParseLogDrivenType reads a value of the header's logDrivenType.
+func ParseLogDrivenType(text string) (LogDrivenType, error) {
+	if known := []LogDrivenType{TimeWindow, Diff, AutoIncID, KafkaOffset, Upstream}; !slices.Contains(known, LogDrivenType(text)) {
+		return "", fmt.Errorf("%q is none of %s", text, known)
+	}
+	return LogDrivenType(text), nil
 }

@@ -21,8 +21,12 @@ type Job struct {
 	Period Period
 	// DefaultStart is zero when the header has none.
 	DefaultStart time.Time
-	LoadType     string
-	ProjectName  string
+	// ImpliedStart is SharpETL's start for a workflow that states none. It is zero for other jobs.
+	ImpliedStart time.Time
+	// StampVariable, if set, names a variable for the start of the window as yyyyMMddHHmmss.
+	StampVariable string
+	LoadType      string
+	ProjectName   string
 	// ExplicitOverwrite says that, when run for a window, a step that writes
 	// every window to one path has to state its writeMode.
 	ExplicitOverwrite bool

@@ -13,12 +13,11 @@ type kind struct {
 	dialect sql.Dialect
 	zone    func() *time.Location
 	// forgiving makes a key that is unknown, repeated or out of place a warning.
-	forgiving         bool
-	explicitOverwrite bool
-	refreshAppends    bool
-	// defaultStart applies to a job with a period.
-	defaultStart string
-	keyDefaults  []keyDefault
+	forgiving                   bool
+	explicitOverwrite           bool
+	refreshAppends              bool
+	impliedStart, stampVariable string
+	keyDefaults                 []keyDefault
 }
 
 // keyDefault applies where the connector declares the key and the file does not set it.
@@ -39,7 +38,8 @@ var kinds = map[string]kind{
 		zone:           machineZone,
 		forgiving:      true,
 		refreshAppends: true,
-		defaultStart:   "2022-01-01",
+		impliedStart:   "2022-01-01",
+		stampVariable:  "dt",
 		keyDefaults: []keyDefault{
 			{asSource, "", "allowNoFiles", "true"},
 			{asSource, "", "includeFileName", "true"},

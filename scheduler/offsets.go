@@ -60,6 +60,12 @@ func (p *planner) planOffsets(ctx context.Context) error {
 	if slot.Offsets.Stored, origin, err = p.runner.StoredOffsets(ctx, p.base.Series); err != nil {
 		return logFailure(err)
 	}
+	_, inherited, err := p.inherited(ctx)
+	if err != nil {
+		return err
+	} else if len(inherited) > 0 {
+		slot.Offsets.First, slot.Offsets.StartsAtEnd = inherited, false
+	}
 	return p.requireOrigin("all up to the stored offsets", origin)
 }
 

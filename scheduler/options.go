@@ -32,8 +32,10 @@ type Options struct {
 	// RunID, Resume and New say which run of a job without a period this is.
 	RunID       string
 	Resume, New bool
-	Env         string
-	Vars        []jobs.Var
+	// IgnoreRunning runs the job although SharpETL's run log has it as running.
+	IgnoreRunning bool
+	Env           string
+	Vars          []jobs.Var
 	// Args is the command line for the run log, without secrets.
 	Args string
 }

@@ -36,6 +36,9 @@ func (p *planner) planWindows(ctx context.Context) error {
 	if w.ledger, err = p.log.Ledger(ctx, p.base.Series, runlog.TimeAxis); err != nil {
 		return logFailure(err)
 	}
+	if err := w.anchor(ctx); err != nil {
+		return err
+	}
 	if err := w.ask(from, to); err != nil {
 		return err
 	}
@@ -90,6 +93,19 @@ func Missing(job *parser.Job, spans []runlog.Span, now time.Time) (missing []dat
 		missing = append(missing, datasource.Window{Start: time.UnixMicro(gap.start).In(job.Zone), End: time.UnixMicro(gap.end).In(job.Zone)})
 	}
 	return missing
+}
+
+// anchor has windows go on from SharpETL's last, and those of a workflow that states no start from its first.
+func (w *windowPlanner) anchor(ctx context.Context) error {
+	switch end, _, err := w.inherited(ctx); {
+	case err != nil:
+		return err
+	case !end.IsZero():
+		w.grid.anchor = end
+	case w.job.Start == "" && !w.job.ImpliedStart.IsZero() && len(w.ledger) > 0:
+		w.grid.anchor = w.time(w.ledger[0].Start)
+	}
+	return nil
 }
 
 // ask settles the range to look at.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/etl-run/etl/jobs"
+	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/scheduler"
@@ -21,10 +21,10 @@ import (
 
 type historyFlags struct {
 	project, now string
-	sets         []string
-	filter       runlog.Filter
-	steps        bool
-	output       outputFormat
+	projectFlags
+	filter runlog.Filter
+	steps  bool
+	output outputFormat
 }
 
 func historyCommand(out *console) *cobra.Command {
@@ -55,8 +55,8 @@ func historyCommand(out *console) *cobra.Command {
 	}
 	set := command.Flags()
 	set.StringVar(&flags.project, "project", "", "the project's `folder`; by default that of FILE, or of the working directory")
-	set.StringArrayVar(&flags.sets, "set", nil, "override a setting of the project, as `key=value`")
-	set.StringVar(&flags.filter.Env, "env", "", "show only this environment")
+	flags.register(set)
+	set.Lookup("env").Usage, set.Lookup("env").DefValue, flags.env = "show only the environment of this `name`, with its settings", "", ""
 	set.IntVar(&flags.filter.Limit, "limit", 20, "how many runs to show, newest first; 0 is all")
 	set.BoolVar(&flags.filter.Failed, "failed", false, "show only runs that failed")
 	set.StringVar(&flags.filter.ID, "run", "", "show the run with this `ID`, and its steps")
@@ -98,7 +98,7 @@ func (f *historyFlags) read(ctx context.Context, subject string) (*history, erro
 		return nil, err
 	}
 	past, filter, near, now := &history{zone: time.UTC}, f.filter, ".", time.Now()
-	if filter.Job = subject; job != nil {
+	if filter.Job, filter.Env = subject, f.env; job != nil {
 		past.zone, filter.Job, near = job.Zone, job.Name, subject
 	}
 	if f.now != "" {
@@ -106,7 +106,7 @@ func (f *historyFlags) read(ctx context.Context, subject string) (*history, erro
 			return nil, fmt.Errorf("--now: %w", err)
 		}
 	}
-	project, err := jobs.OpenProject(cmp.Or(f.project, near), f.sets, os.Environ())
+	project, err := f.open(cmp.Or(f.project, near))
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +170,7 @@ func (h *history) readGaps(ctx context.Context, log *runlog.Log, filter runlog.F
 	}
 	known = slices.DeleteFunc(known, func(series runlog.Series) bool { return filter.Env != "" && series.Env != filter.Env })
 	if len(known) == 0 && job != nil {
-		known = append(known, runlog.Series{Job: job.Name, Env: cmp.Or(filter.Env, defaultEnv)})
+		known = append(known, runlog.Series{Job: job.Name, Env: cmp.Or(filter.Env, config.DefaultEnv)})
 	}
 	for _, series := range known {
 		spans, err := log.Ledger(ctx, series, runlog.TimeAxis)

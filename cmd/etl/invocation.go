@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
@@ -21,10 +23,13 @@ import (
 // invocation is the flags of the commands that take a job.
 type invocation struct {
 	scheduler.Options
-	now, period, defaultStart string
-	vars, sets                []string
-	output                    outputFormat
-	instance                  instance
+	projectFlags
+	now, period, defaultStart, logDrivenType string
+	// allOfUpstream drops the range for a job that is driven by another.
+	allOfUpstream bool
+	vars          []string
+	output        outputFormat
+	instance      instance
 }
 
 // seriesFlags say which windows of a job are meant.
@@ -33,26 +38,33 @@ func (v *invocation) seriesFlags(command *cobra.Command) {
 	set.SortFlags = false
 	set.StringVar(&v.From, "from", "", "start of the range: a date, a `time` or RFC 3339")
 	set.StringVar(&v.To, "to", "", "end of the range, a `time` that is not included")
-	set.StringArrayVar(&v.vars, "var", nil, "define a variable, as `name=value`")
-	set.StringArrayVar(&v.sets, "set", nil, "override a setting of the project, as `key=value`")
-	set.StringVar(&v.Env, "env", defaultEnv, "the `name` of the environment; each has its own finished windows")
-	set.StringVar(&v.defaultStart, "default-start", "", "take this `time` or ID as the job's defaultStart")
-	set.StringVar(&v.period, "period", "", "take this `length` as the job's period")
-	set.StringVar(&v.now, "now", "", "take this `time` as the present")
+	v.projectFlags.register(set)
+	v.headerFlags(set)
 	v.instance.register(set)
 	command.MarkFlagsRequiredTogether("from", "to")
 }
 
-const defaultEnv = "local"
+// headerFlags stand in for what the job file or the clock would say.
+func (v *invocation) headerFlags(set *pflag.FlagSet) {
+	set.StringArrayVar(&v.vars, "var", nil, "define a variable, as `name=value`")
+	set.StringVar(&v.defaultStart, "default-start", "", "take this `time` or ID as the job's defaultStart")
+	set.StringVar(&v.period, "period", "", "take this `length` as the job's period")
+	set.StringVar(&v.now, "now", "", "take this `time` as the present")
+}
+
+// queueFlags choose among the windows.
+func (v *invocation) queueFlags(set *pflag.FlagSet) {
+	set.BoolVar(&v.Refresh, "refresh", false, "also run the finished windows of the range")
+	set.BoolVar(&v.Once, "once", false, "run only the first window that is due")
+	set.BoolVar(&v.LatestOnly, "latest-only", false, "run only the newest window, if it is due")
+}
 
 // runFlags are those of run, which plan shares.
 func (v *invocation) runFlags(command *cobra.Command) {
 	v.seriesFlags(command)
 	set := command.Flags()
-	set.BoolVar(&v.Refresh, "refresh", false, "also run the finished windows of the range")
+	v.queueFlags(set)
 	set.IntVar(&v.Parallel, "parallel", 1, "run up to `N` windows at once")
-	set.BoolVar(&v.Once, "once", false, "run only the first window that is due")
-	set.BoolVar(&v.LatestOnly, "latest-only", false, "run only the newest window, if it is due")
 	set.IntVar(&v.FromStep, "from-step", 1, "start at the step in position `N`")
 	set.StringArrayVar(&v.ExcludeSteps, "exclude-steps", nil, "leave out the steps with these `IDs`, separated by commas")
 	set.StringVar(&v.RunID, "run-id", "", "for a job without a period: runs with one `ID` are attempts at the same work (default: Airflow's)")
@@ -78,7 +90,10 @@ func (v *invocation) load(out *console, command *cobra.Command, file string) (*p
 	if err != nil {
 		return nil, nil, err
 	}
-	project, projectErr := jobs.OpenProject(file, v.sets, os.Environ())
+	project, projectErr := v.open(file)
+	if projectErr == nil {
+		projectErr = project.Adapt(job)
+	}
 	return job, project, errors.Join(projectErr, v.override(job), v.instance.rename(job), v.complete(command, job))
 }
 
@@ -87,6 +102,15 @@ func (v *invocation) override(job *parser.Job) (err error) {
 		if job.Period, err = parser.ParsePeriod(v.period); err != nil {
 			return fmt.Errorf("--period: %w", err)
 		}
+		job.DefaultStart = cmp.Or(job.DefaultStart, job.ImpliedStart)
+	}
+	if v.logDrivenType != "" {
+		if job.LogDrivenType, err = parser.ParseLogDrivenType(v.logDrivenType); err != nil {
+			return fmt.Errorf("--log-driven-type: %w", err)
+		}
+	}
+	if v.allOfUpstream && job.LogDrivenType == parser.Upstream && job.Upstream != "" {
+		v.From, v.To = "", ""
 	}
 	if v.defaultStart == "" {
 		return nil
@@ -111,9 +135,10 @@ func (v *invocation) complete(command *cobra.Command, job *parser.Job) (err erro
 		return fmt.Errorf("--parallel has to be from 1 to %d", maxParallel)
 	case given("from-step") && v.FromStep < 1:
 		return errors.New("--from-step counts positions, from 1")
-	case v.Env == "" || len(v.Env) > 64:
+	case v.env == "" || len(v.env) > 64:
 		return errors.New("--env has to be a name of 1 to 64 characters")
 	}
+	v.Env = v.env
 	if v.Now = time.Now(); v.now != "" {
 		if v.Now, err = parser.ParseTime(v.now, job.Zone); err != nil {
 			return fmt.Errorf("--now: %w", err)
@@ -187,8 +212,8 @@ func withoutValues(args []string) string {
 	shown := make([]string, len(args))
 	for i, arg := range args {
 		flag, rest := "", arg
-		if strings.HasPrefix(arg, "--set=") || strings.HasPrefix(arg, "--var=") {
-			flag, rest = arg[:len("--set=")], arg[len("--set="):]
+		if name, value, _ := strings.Cut(arg, "="); slices.Contains([]string{"--set=", "--var=", "--override="}, arg[:len(arg)-len(value)]) {
+			flag, rest = name+"=", value
 		}
 		if name, _, ok := strings.Cut(rest, "="); ok && !strings.HasPrefix(rest, "--") {
 			rest = name + "=[redacted]"

@@ -56,6 +56,7 @@ func main() {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(out), planCommand(out), scheduleCommand(out), forgetCommand(out), replayCommand(out), historyCommand(out))
+	root.AddCommand(singleJobCommand(out), batchJobCommand(out), encryptCommand(out), generatorCommand())
 	ctx := untilSignal()
 	folder.FollowParent()
 	err := root.ExecuteContext(ctx)

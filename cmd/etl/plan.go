@@ -40,6 +40,14 @@ func planCommand(out *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if _, inherits, err := project.Config.SharpETLLog(); err != nil || inherits {
+				err = withLock(ctx, out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
+					return scheduler.Inherit(ctx, runner, job, v.Options)
+				})
+				if err != nil && !errors.Is(err, runlog.ErrLocked) { // Its holder has inherited.
+					return err
+				}
+			}
 			return withRunner(ctx, out, project, runlog.OpenToRead, func(runner *jobs.Runner) error {
 				return v.plan(ctx, out, runner, job)
 			})

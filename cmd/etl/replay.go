@@ -45,8 +45,7 @@ Events that are rejected again stay in the dead-letter file.`,
 	}
 	set := command.Flags()
 	set.StringArrayVar(&v.vars, "var", nil, "define a variable, as `name=value`")
-	set.StringArrayVar(&v.sets, "set", nil, "override a setting of the project, as `key=value`")
-	set.StringVar(&v.Env, "env", defaultEnv, "the `name` of the environment")
+	v.projectFlags.register(set)
 	v.instance.register(set)
 	return command
 }

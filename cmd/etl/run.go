@@ -91,6 +91,9 @@ func (v *invocation) outlastOutages(ctx context.Context, out *console, job *pars
 // runDue adds its runs to report.
 func (v *invocation) runDue(ctx context.Context, out *console, runner *jobs.Runner, report *notify.Report) error {
 	job := report.Job
+	if err := scheduler.Inherit(ctx, runner, job, v.Options); err != nil {
+		return err
+	}
 	plan, err := scheduler.NewPlan(ctx, runner, job, v.Options)
 	if err != nil {
 		return err

@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/scheduler"
 	"github.com/etl-run/etl/scheduler/daemon"
@@ -38,6 +37,7 @@ func scheduleCommand(out *console) *cobra.Command {
 		RunE: func(command *cobra.Command, paths []string) (err error) {
 			d.Paths, d.Runner, d.Monitor = paths, &runner, daemon.NewMonitor()
 			d.Limit, err = jobLimit(command.Flags())
+			runner.options.Env = runner.env
 			var varsErr error
 			runner.options.Vars, varsErr = parseVars(vars)
 			if d.Grace < 0 || d.Rescan <= 0 {
@@ -55,9 +55,8 @@ func scheduleCommand(out *console) *cobra.Command {
 	set.DurationVar(&d.Grace, "grace", time.Minute, "how long running jobs may go on after a signal to stop")
 	set.DurationVar(&d.Rescan, "rescan", 5*time.Second, "how often to look for changed files")
 	set.StringVar(&listen, "listen", "", "serve /metrics and /healthz at this `address`, such as 127.0.0.1:9464")
-	set.StringVar(&runner.options.Env, "env", defaultEnv, "the `name` of the environment; each has its own finished windows")
+	runner.register(set)
 	set.StringArrayVar(&vars, "var", nil, "define a variable, as `name=value`")
-	set.StringArrayVar(&runner.sets, "set", nil, "override a setting of the project, as `key=value`")
 	runner.instance.register(set)
 	return command
 }
@@ -90,9 +89,10 @@ func serve(d *daemon.Daemon, address string) error {
 
 // childRunner runs the daemon's jobs as etl run does.
 type childRunner struct {
-	out        *console
-	args, sets []string
-	options    scheduler.Options
+	out *console
+	projectFlags
+	args    []string
+	options scheduler.Options
 	// instance is for the flows that never end.
 	instance instance
 }
@@ -125,7 +125,7 @@ func (r *childRunner) Run(ctx context.Context, job *folder.Job, resume bool) (fo
 }
 
 func (r *childRunner) Latest(ctx context.Context, job *folder.Job) (*runlog.Run, error) {
-	project, err := jobs.OpenProject(job.Path, r.sets, os.Environ())
+	project, err := r.open(job.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,9 +17,6 @@ import (
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/internal/vault"
 )
-
-// FileName is the file that marks a project folder and holds its settings.
-const FileName = "application.properties"
 
 const runLogURL = "etl.runlog.url"
 
@@ -66,41 +61,25 @@ func (s setting) wrap(err error) error { return fmt.Errorf("%s: %s: %w", s.place
 
 // Config is a project's settings. It is safe for concurrent use.
 type Config struct {
-	dir      string
+	file     string
 	settings map[string]setting // by lower-case key
 	environ  map[string]secret.Value
 	vault    func() (*vault.Client, error)
+	// decrypted saves deriving the key of an ENC(…) value for each window.
+	decrypted sync.Map
 }
 
-// ProjectDir returns, as an absolute path, the nearest folder at or above
-// jobFile that holds application.properties, or else the job's own folder.
-func ProjectDir(jobFile string) (string, error) {
-	own, err := filepath.Abs(jobFile)
-	if err != nil {
-		return "", err
-	}
-	if info, err := os.Stat(own); err != nil || !info.IsDir() {
-		own = filepath.Dir(own)
-	}
-	for dir := own; ; dir = filepath.Dir(dir) {
-		// Lstat, so that a broken link is reported by Load and not passed over.
-		switch _, err := os.Lstat(filepath.Join(dir, FileName)); {
-		case err == nil:
-			return dir, nil
-		case !errors.Is(err, fs.ErrNotExist):
-			return "", fmt.Errorf("looking for the project folder: %w", err)
-		case dir == filepath.Dir(dir):
-			return own, nil
-		}
-	}
-}
-
-// Load reads the project's file, if it has one. Overrides, the key=value
-// arguments of --set, beat environ, which beats the file.
+// Load is LoadFile for a project's application.properties.
 func Load(projectDir string, overrides, environ []string) (*Config, error) {
-	c := &Config{dir: projectDir, settings: map[string]setting{}, environ: map[string]secret.Value{}}
+	return LoadFile(filepath.Join(projectDir, FileName), overrides, environ)
+}
+
+// LoadFile reads a project's file, if it exists. Overrides, the key=value
+// arguments of --set, beat environ, which beats the file.
+func LoadFile(file string, overrides, environ []string) (*Config, error) {
+	c := &Config{file: file, settings: map[string]setting{}, environ: map[string]secret.Value{}}
 	c.vault = sync.OnceValues(c.openVault)
-	written, err := readFile(filepath.Join(projectDir, FileName))
+	written, err := readFile(file)
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +181,10 @@ func (c *Config) RunLogURL() (secret.Value, error) {
 }
 
 // Dir returns the project folder.
-func (c *Config) Dir() string { return c.dir }
+func (c *Config) Dir() string { return filepath.Dir(c.file) }
+
+// File returns the path of the settings file, which need not exist.
+func (c *Config) File() string { return c.file }
 
 // StateDir returns the folder of the run log: ETL_HOME, or else .etl in the project.
 func (c *Config) StateDir() string {
@@ -217,5 +199,5 @@ func (c *Config) Path(name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
 	}
-	return filepath.Join(c.dir, name)
+	return filepath.Join(c.Dir(), name)
 }

@@ -87,7 +87,7 @@ func TestFile(t *testing.T) {
 		{"missing file", "a.b=${file:none}", "error: none: no such file"},
 		{"other reference", "a.b=${CANARY}", "error: neither ${env:NAME}"},
 		{"vault", "a.b=CANARY${vault:kv/a#k}", "error: set VAULT_ADDR"},
-		{"encrypted", "a.b=ENC(CANARY)", "error: not available in this version"},
+		{"encrypted", "a.b=ENC(CANARY)", "error: needs the key file"},
 		{"no prefix", "memoryLimit=CANARY", `error: did you mean "etl.memoryLimit"?`},
 		{"variable as key", "ETL_CONN_SHOP=CANARY", "error: set it in the environment"},
 		{"misspelt", "etl.memory_limt=CANARY", `error: did you mean "etl.memoryLimit"?`},

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -183,5 +182,5 @@ func (c *Config) missing(name, system string) error {
 		hint = suggest.Hint(name, names)
 	}
 	return fmt.Errorf("there is no %s connection %q: set %s to its URL, or add %s.%s.url to %s%s",
-		system, name, variableOf(name), name, system, filepath.Join(c.dir, FileName), hint)
+		system, name, variableOf(name), name, system, c.file, hint)
 }

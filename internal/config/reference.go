@@ -45,7 +45,7 @@ func (c *Config) expand(text string, isURL bool) (string, error) {
 	shape := reference.ReplaceAllStringFunc(text, func(ref string) string { return strings.Repeat("_", len(ref)) })
 	switch {
 	case encrypted.MatchString(text):
-		return "", errors.New("ENC(…) values are not available in this version; use ${env:NAME}, ${file:PATH} or ${vault:PATH#KEY}")
+		return c.decrypt(text[len("ENC(") : len(text)-1])
 	case strings.Contains(shape, "${"):
 		return "", errors.New("the value has a ${ that starts neither ${env:NAME}, ${file:PATH} nor ${vault:PATH#KEY}; put a value that has to contain ${ in a variable or file, and refer to that")
 	case bareVariable.MatchString(text):

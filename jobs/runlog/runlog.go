@@ -93,19 +93,21 @@ func (l *Log) FinishRun(ctx context.Context, run *Run, spans ...Span) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
 	defer cancel()
 	stamp(&run.EndedAt)
-	return l.wrap(l.durably(ctx, func(tx *sqlx.Tx) error {
-		statement := updateRun
-		if run.Finished {
-			if err := settle(ctx, tx, run); err != nil {
-				return err
-			}
-			statement = finishRun
-		}
-		if err := update(ctx, tx.NamedExecContext, statement, run); err != nil {
+	return l.wrap(l.durably(ctx, func(tx *sqlx.Tx) error { return finish(ctx, tx, run, spans) }))
+}
+
+func finish(ctx context.Context, tx *sqlx.Tx, run *Run, spans []Span) error {
+	statement := updateRun
+	if run.Finished {
+		if err := settle(ctx, tx, run); err != nil {
 			return err
 		}
-		return assign(ctx, tx, run.Series, spans)
-	}))
+		statement = finishRun
+	}
+	if err := update(ctx, tx.NamedExecContext, statement, run); err != nil {
+		return err
+	}
+	return assign(ctx, tx, run.Series, spans)
 }
 
 // update fails for a run that was given up for dead, which keeps a runner that
