@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/etl-run/etl/internal/javatime"
 )
 
 var layoutParts = map[string]string{
@@ -60,18 +62,20 @@ func translate(java string) (pattern, error) {
 	probe := time.Date(1987, 11, 28, 9, 47, 36, 0, time.FixedZone("", 3600))
 	var p pattern
 	var printed string
-	for rest := java; rest != ""; {
-		c := rest[0]
-		if c|0x20 < 'a' || c|0x20 > 'z' {
-			text, after, err := cutLiteral(rest)
-			if err != nil {
-				return p, err
+	parts, err := javatime.Split(java)
+	if err != nil {
+		return p, err
+	}
+	for _, piece := range parts {
+		c := piece.Letter
+		if c == 0 {
+			if !piece.Quoted && strings.ContainsAny(piece.Text, "[]") {
+				return p, errors.New("optional parts in brackets are not supported")
 			}
-			p.layout, printed, rest = p.layout+text, printed+text, after
+			p.layout, printed = p.layout+piece.Text, printed+piece.Text
 			continue
 		}
-		after := strings.TrimLeft(rest, rest[:1])
-		field := strings.NewReplacer("u", "y", "Y", "y", "L", "M").Replace(rest[:len(rest)-len(after)])
+		field := strings.Repeat(strings.NewReplacer("u", "y", "Y", "y", "L", "M").Replace(string(c)), piece.Count)
 		part, known := layoutParts[field]
 		switch {
 		case c == 'S' && !strings.HasSuffix(p.layout, ".") && !strings.HasSuffix(p.layout, ","):
@@ -84,32 +88,12 @@ func translate(java string) (pattern, error) {
 		default:
 			printed += probe.Format(part)
 		}
-		p.layout, p.letters, rest = p.layout+part, p.letters+field[:1], after
+		p.layout, p.letters = p.layout+part, p.letters+field[:1]
 	}
 	if probe.Format(p.layout) != printed {
 		return p, errors.New("its fixed text cannot be told from a part of the date")
 	}
 	return p, nil
-}
-
-func cutLiteral(pattern string) (text, rest string, err error) {
-	switch {
-	case strings.HasPrefix(pattern, "''"):
-		return "'", pattern[2:], nil
-	case pattern[0] == '[' || pattern[0] == ']':
-		return "", "", errors.New("optional parts in brackets are not supported")
-	case pattern[0] != '\'':
-		return pattern[:1], pattern[1:], nil
-	}
-	text, rest, closed := strings.Cut(pattern[1:], "'")
-	if !closed {
-		return "", "", errors.New("a quote is not closed")
-	}
-	if strings.HasPrefix(rest, "'") {
-		more, rest, err := cutLiteral(rest)
-		return text + "'" + more, rest, err
-	}
-	return text, rest, nil
 }
 
 // respell appends the canonical spelling of text, if it matches.
