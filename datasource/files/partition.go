@@ -17,41 +17,20 @@ import (
 	"github.com/etl-run/etl/sql"
 )
 
-// writePartitions has the engine sort the rows, so that one file is open at a time however many there are.
 func (s *sink) writePartitions(ctx context.Context, stage *stage, in rows.Stream) (total int64, err error) {
-	keys, data, err := splitColumns(in.Schema(), s.partitionBy)
-	if err != nil {
-		return 0, err
-	}
 	engine, err := s.env.Engine()
 	if err != nil {
 		return 0, err
 	}
-	var order strings.Builder
-	for _, key := range keys {
-		// As bytes of text, values that SQL holds equal, such as 0.0 and -0.0, are as apart as their folders.
-		fmt.Fprintf(&order, "encode(#%d::varchar), ", key+1)
-	}
-	sorted, err := engine.Query(ctx, "select * from etl_unsorted order by "+order.String()+"row_number() over ()", sql.Input{Name: "etl_unsorted", Rows: in})
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = sorted.Close() }() // a failure to read has been returned by Next
-	all := &partitions{in: sorted, keys: keys, zone: s.env.Zone}
 	name := s.partitionFileName()
 	out := Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
-	for {
-		folder, err := all.peek()
-		if rows.Ended(err) {
-			break
-		} else if err != nil {
-			return 0, err
-		}
-		count, err := stage.write(ctx, filepath.Join(folder, name), out, rows.Select(&partition{all, folder}, data), s.format.Write)
-		if err != nil {
-			return 0, fmt.Errorf("partition %s: %w", folder, err)
-		}
+	err = EachPartition(ctx, engine, in, s.partitionBy, s.env.Zone, func(folder string, part rows.Stream) error {
+		count, err := stage.write(ctx, filepath.Join(folder, name), out, part, s.format.Write)
 		total += count
+		return err
+	})
+	if err != nil {
+		return 0, err
 	}
 	if err := stage.takeTurn(ctx); err != nil {
 		return 0, err
@@ -61,6 +40,37 @@ func (s *sink) writePartitions(ctx context.Context, stage *stage, in rows.Stream
 		return 0, err
 	}
 	return total, s.publish(ctx, stage, obsolete, total)
+}
+
+// EachPartition gives write each folder with its rows, less the partition columns. It has
+// the engine sort the rows, so that one file is open at a time however many there are.
+func EachPartition(ctx context.Context, engine sql.Engine, in rows.Stream, partitionBy []string, zone *time.Location, write func(folder string, part rows.Stream) error) error {
+	keys, data, err := splitColumns(in.Schema(), partitionBy)
+	if err != nil {
+		return err
+	}
+	var order strings.Builder
+	for _, key := range keys {
+		// As bytes of text, values that SQL holds equal, such as 0.0 and -0.0, are as apart as their folders.
+		fmt.Fprintf(&order, "encode(#%d::varchar), ", key+1)
+	}
+	sorted, err := engine.Query(ctx, "select * from etl_unsorted order by "+order.String()+"row_number() over ()", sql.Input{Name: "etl_unsorted", Rows: in})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = sorted.Close() }() // a failure to read has been returned by Next
+	all := &partitions{in: sorted, keys: keys, zone: zone}
+	for {
+		folder, err := all.peek()
+		if rows.Ended(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := write(folder, rows.Select(&partition{all, folder}, data)); err != nil {
+			return fmt.Errorf("partition %s: %w", folder, err)
+		}
+	}
 }
 
 // splitColumns returns the positions of the partition columns and of the others.

@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/etl-run/etl/datasource"
@@ -11,10 +12,14 @@ var _ datasource.ReceiptKeeper = (*sink)(nil)
 
 // Receipts implements datasource.ReceiptKeeper.
 func (s *sink) Receipts(ctx context.Context, like datasource.Receipt) ([]datasource.Receipt, error) {
-	if err := s.place().awaitWhole(ctx, s.env.Log); err != nil {
+	return s.place().receipts(ctx, s.env.Log, like)
+}
+
+func (p place) receipts(ctx context.Context, log *slog.Logger, like datasource.Receipt) ([]datasource.Receipt, error) {
+	if err := p.awaitWhole(ctx, log); err != nil {
 		return nil, err
 	}
-	found, _, err := s.place().manifest().find(like)
+	found, _, err := p.manifest().find(like)
 	return found, err
 }
 
@@ -23,14 +28,17 @@ func (s *sink) Issue(receipt datasource.Receipt) { s.receipt = &receipt }
 
 // Forget implements datasource.ReceiptKeeper.
 func (s *sink) Forget(ctx context.Context, series string, from, to time.Time) (int64, error) {
-	p := s.place()
-	if err := p.awaitWhole(ctx, s.env.Log); err != nil {
+	return s.place().forget(ctx, s.env.Log, series, from, to)
+}
+
+func (p place) forget(ctx context.Context, log *slog.Logger, series string, from, to time.Time) (int64, error) {
+	if err := p.awaitWhole(ctx, log); err != nil {
 		return 0, err
 	}
 	if info, err := statIfExists(string(p.manifest())); info == nil {
 		return 0, err
 	}
-	unlock, err := p.lock(ctx, s.env.Log)
+	unlock, err := p.lock(ctx, log)
 	if err != nil {
 		return 0, err
 	}
