@@ -79,6 +79,10 @@ func (r *run) attempt(ctx context.Context, adopted pins) (_ *runlog.Run, err err
 	if startErr := r.RunLog.StartRun(ctx, r.record); startErr != nil {
 		return nil, startErr
 	}
+	if r.Report != nil {
+		r.Report(r.record)
+		defer r.Report(r.record)
+	}
 	if err == nil {
 		r.pins = r.history.pins
 		_, err = r.pins.adopt(adopted.encode())

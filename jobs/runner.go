@@ -23,6 +23,8 @@ type Runner struct {
 	Stdout     io.Writer
 	// Watch, if set, is told of each step that starts, and stopped when it ends.
 	Watch func(label string, meter *rows.Meter) (stop func())
+	// Report, if set, is given each run when it has started and when it has ended.
+	Report func(*runlog.Run)
 
 	idle datasource.Idle
 }

@@ -130,6 +130,16 @@ type Endpoint struct {
 	Settings []KeySetting
 }
 
+// Value returns a key's value as it is written, or "".
+func (e Endpoint) Value(key string) (value string) {
+	for _, setting := range e.Settings {
+		if setting.Key.Name == key {
+			value = setting.Value
+		}
+	}
+	return value
+}
+
 // Setting is a name and its value, variables unexpanded. Pos is the value's.
 type Setting struct {
 	Name, Value string

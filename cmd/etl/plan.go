@@ -22,15 +22,19 @@ const pending runlog.Status = "PENDING"
 
 func planCommand(out *console) *cobra.Command {
 	var v invocation
+	var graph bool
 	command := &cobra.Command{
 		Use:   "plan FILE|DIR...",
 		Short: "Show what run would do, and change nothing",
 		Example: `  etl plan job.sql
-  etl plan job.sql --from 2024-03-01 --to 2024-03-03 --output json`,
+  etl plan job.sql --from 2024-03-01 --to 2024-03-03 --output json
+  etl plan jobs/ --graph >lineage.mmd`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			if !isOneFile(args) {
+			if graph {
+				return v.printGraph(out, args)
+			} else if !isOneFile(args) {
 				return runFolder(ctx, out, command, args)
 			}
 			job, project, err := v.load(out, command, args[0])
@@ -53,6 +57,7 @@ func planCommand(out *console) *cobra.Command {
 			})
 		},
 	}
+	command.Flags().BoolVar(&graph, "graph", false, "show the lineage between jobs, tables and files as a Mermaid graph")
 	v.runFlags(command)
 	return command
 }

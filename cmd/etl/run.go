@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/etl-run/etl/jobs"
+	"github.com/etl-run/etl/jobs/lineage"
 	"github.com/etl-run/etl/jobs/notify"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
@@ -51,9 +53,18 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 	if slices.ContainsFunc(job.Steps, jobs.IsFlow) {
 		tuneCollector(flowGrowth)
 	}
+	reporter, err := lineage.NewReporter(os.Getenv, func() lineage.Job { return project.Lineage(job, v.Vars) }, out.log)
+	if err != nil {
+		return nil, err
+	} else if reporter != nil {
+		defer reporter.Close()
+	}
 	report := &notify.Report{Job: job, Env: v.Env}
 	err = v.outlastOutages(command.Context(), out, job, func() error {
 		return withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
+			if reporter != nil {
+				runner.Report = reporter.Report
+			}
 			return v.runDue(ctx, out, runner, report)
 		})
 	})

@@ -82,3 +82,18 @@ func (s *Set) Text(text string, at parser.Pos) (string, error) {
 		return v.value, err
 	})
 }
+
+// Outline returns text with the values of s written in as they are, and with unknown for each other variable.
+func (s *Set) Outline(text, unknown string) string {
+	var outline strings.Builder
+	done := 0
+	for _, ref := range references(inKey, text, parser.Pos{}) {
+		value, ok := s.Lookup(ref.name)
+		if !ok {
+			value = unknown
+		}
+		outline.WriteString(text[done:ref.start] + value)
+		done = ref.end
+	}
+	return outline.String() + text[done:]
+}
