@@ -1,0 +1,130 @@
+package text
+
+import (
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+	"golang.org/x/text/transform"
+
+	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql/spark/expr"
+	"github.com/etl-run/etl/sql/spark/functions/rowwise"
+)
+
+func upper(s expr.Session, v expr.Value) expr.Value { return changeCase(s, v, "upper", cases.Upper) }
+func lower(s expr.Session, v expr.Value) expr.Value { return changeCase(s, v, "lower", cases.Lower) }
+
+// changeCase leaves ASCII to DuckDB, which maps one character to one where Java makes SS of ß.
+func changeCase(s expr.Session, v expr.Value, name string, newCaser func(language.Tag, ...cases.Option) cases.Caser) expr.Value {
+	if v.Literal != nil {
+		return expr.Text(newCaser(language.Und).String(*v.Literal))
+	}
+	full := rowwise.Function{Name: name, Result: stringType, Start: func([]arrow.Array) rowwise.Func {
+		var caser transform.Transformer = newCaser(language.Und)
+		return func(out *rows.Builder, row *rowwise.Row) error {
+			changed, _, err := transform.Append(caser, row.Scratch[:0], row.Bytes(0))
+			if err != nil {
+				return err
+			}
+			return emit(out, row, changed)
+		}
+	}}
+	return expr.Let(s, v, func(v expr.Value) expr.Value {
+		return expr.Of(stringType, "(case when strlen(%s) > length(%[1]s) then %s else %s(%[1]s) end)", v, full.Call(s, v), name)
+	})
+}
+
+func initcap(call *expr.Call) (expr.Value, error) {
+	call.Args[0] = lower(call, call.Args[0])
+	return callGo(call, stringType, rowwise.Stateless(func(out *rows.Builder, row *rowwise.Row) error {
+		titled, previous := row.Scratch[:0], ' '
+		for _, c := range string(row.Bytes(0)) {
+			if previous == ' ' && c <= 0xffff { // Spark looks at one UTF-16 unit.
+				c = unicode.ToTitle(c)
+			}
+			titled, previous = utf8.AppendRune(titled, c), c
+		}
+		return emit(out, row, titled)
+	})), nil
+}
+
+// reverse turns strings round by character. DuckDB's keeps accents and \r\n together.
+func reverse(call *expr.Call) (expr.Value, error) {
+	if v := call.Args[0]; isArray(v) {
+		return expr.Of(v.Type, "cast(list_reverse(%s) as %s)", v, v.Type.DuckDB()), nil
+	}
+	if err := call.Coerce(expr.String); err != nil {
+		return expr.Value{}, err
+	}
+	return callGo(call, stringType, rowwise.Stateless(func(out *rows.Builder, row *rowwise.Row) error {
+		reversed := row.Scratch[:0]
+		for rest := row.Bytes(0); len(rest) > 0; {
+			c, size := utf8.DecodeLastRune(rest)
+			reversed, rest = utf8.AppendRune(reversed, c), rest[:len(rest)-size]
+		}
+		return emit(out, row, reversed)
+	})), nil
+}
+
+func chr(call *expr.Call) (expr.Value, error) {
+	return expr.Let(call, call.Args[0], func(n expr.Value) expr.Value {
+		return expr.Of(stringType, "(case when %s < 0 then '' else chr(cast(%[1]s & 255 as integer)) end)", n)
+	}), nil
+}
+
+// levenshtein counts characters, where DuckDB's counts bytes.
+func levenshtein(call *expr.Call) (expr.Value, error) {
+	return callGo(call, intType, func([]arrow.Array) rowwise.Func {
+		var target []rune
+		var costs []int32 // from the source so far to each prefix of target
+		return func(out *rows.Builder, row *rowwise.Row) error {
+			target, costs = target[:0], append(costs[:0], 0)
+			for _, c := range string(row.Bytes(1)) {
+				target, costs = append(target, c), append(costs, int32(len(costs)))
+			}
+			for _, c := range string(row.Bytes(0)) {
+				diagonal := costs[0]
+				costs[0]++
+				for i, other := range target {
+					if c != other {
+						diagonal++
+					}
+					diagonal, costs[i+1] = costs[i+1], min(diagonal, costs[i]+1, costs[i+1]+1)
+				}
+			}
+			out.Int32(costs[len(target)])
+			return nil
+		}
+	}), nil
+}
+
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+
+func soundex(out *rows.Builder, row *rowwise.Row) error {
+	// A 0 parts two equal sounds, and a dash (H, W) does not.
+	const sounds = "0123012-02245501262301-202"
+	text := row.Bytes(0)
+	if len(text) == 0 || !isLetter(text[0]) {
+		out.Bytes(text)
+		return nil
+	}
+	code, last := append(row.Scratch[:0], text[0]&^0x20), sounds[text[0]|0x20-'a']
+	for _, c := range text[1:] {
+		sound := byte('0')
+		if isLetter(c) {
+			sound = sounds[c|0x20-'a']
+		}
+		if sound == '-' {
+			continue
+		}
+		if sound != '0' && sound != last {
+			code = append(code, sound)
+		}
+		last = sound
+	}
+	return emit(out, row, append(code, "000"...)[:4])
+}
