@@ -86,8 +86,11 @@ func (l *Lexer) scan(rest string) Token {
 		return l.quoted(rest, token)
 	}
 	if n := numberEnd(rest); n > 0 {
-		// These two allow names such as 2024_sales.
-		if word := span(rest, 0, isNamePart); word > n && (l.dialect == MySQL || l.dialect == Spark) {
+		if l.dialect == Spark {
+			return sparkNumber(rest, n)
+		}
+		// MySQL allows names such as 2024_sales.
+		if word := span(rest, 0, isNamePart); word > n && l.dialect == MySQL {
 			return Token{Kind: Word, Text: rest[:word]}
 		}
 		return Token{Kind: Number, Text: rest[:n]}
@@ -246,6 +249,24 @@ func numberEnd(rest string) int {
 		}
 	}
 	return end
+}
+
+// sparkNumber takes the number of length n with its suffix. What runs on into
+// other letters is a name, or the dot before one: 2024_sales, db.1st.
+func sparkNumber(rest string, n int) Token {
+	digits, end := span(rest, 0, isDigit), span(rest, n, isNamePart)
+	suffix := strings.ToLower(rest[n:end])
+	if slices.Contains([]string{"", "d", "f", "bd"}, suffix) || digits == n && slices.Contains([]string{"l", "s", "y"}, suffix) {
+		return Token{Kind: Number, Text: rest[:end]}
+	}
+	switch word := span(rest, 0, isNamePart); word {
+	case 0:
+		return Token{Kind: Symbol, Text: "."}
+	case digits:
+		return Token{Kind: Number, Text: rest[:word]}
+	default:
+		return Token{Kind: Word, Text: rest[:word]}
+	}
 }
 
 // span returns the end of the run of bytes from start that belong.

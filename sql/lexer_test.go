@@ -28,6 +28,7 @@ func TestLex(t *testing.T) {
 		{MySQL, "1--1 # a\n-- b\n/* /* */ 2024_x", `n:1 y:- y:- n:1 c:# a c:-- b c:/* /* */ w:2024_x`},
 		{MySQL, `/*!50003 a '*/' */`, `h:/*!50003 w:a s:'*/' h:*/`},
 		{Spark, `'it''s' r'\' "a\"" /*+ b */`, `s:'it' s:'s' s:r'\' s:"a\"" h:/*+ w:b h:*/`},
+		{Spark, "1L 1.5bd .5f 1e2D 1e-2 db.1st 2024_x 1.a", "n:1L n:1.5bd n:.5f n:1e2D n:1e-2 w:db y:. w:1st w:2024_x n:1 y:. w:a"},
 		{Spark, "-- a\\\nb\nc", "c:-- a\\\nb w:c"},
 		{SQLite, "[a'b] `c` x'00' $$", "q:[a'b] q:`c` s:x'00' y:$ y:$"},
 	} {
