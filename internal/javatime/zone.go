@@ -56,7 +56,10 @@ func (z *Zone) instant(wall int64) int64 {
 // the machine's zone only, where the wall clock therefore reads the same.
 func (z *Zone) check(instant, offset int64, showsOffset bool) error {
 	const year1900 = -2208988800
-	if instant >= year1900 || offset == min(z.today[0].offset, z.today[1].offset) || z.location == time.Local && !showsOffset {
+	if instant >= year1900 || offset == min(z.today[0].offset, z.today[1].offset) {
+		return nil
+	}
+	if _, local := time.Unix(instant, 0).Zone(); int64(local) == offset && !showsOffset {
 		return nil
 	}
 	return fmt.Errorf("a time before 1900 in the zone %s is not supported, as Spark shifts it by the local mean time; use a cast, or the zone UTC", z.location)

@@ -147,3 +147,17 @@ select from_unixtime(unix_timestamp(s, 'yyyyMMdd'), 'yyyy-MM-dd'), date_format(t
 select date_format(d, 'YYYY') y, count(*) n from values (date'2021-12-31'), (date'2022-05-01'), (date'2021-05-01') t(d) group by date_format(d, 'YYYY') order by y
 select to_date(s, 'yyyyMMdd') d, count(*) n from values ('20211231'), ('20211231'), ('x') t(s) where to_date(s, 'yyyyMMdd') > '2021-01-01' group by to_date(s, 'yyyyMMdd')
 select window.start, count(*) n from values (timestamp'2022-01-01 00:04:00'), (timestamp'2022-01-01 00:06:00') t(t) group by window(t, '5 minutes')
+-- Further edges
+select to_date(n, 'yyyyMMdd'), to_date(n) from values (20220112), (20221301), (null) t(n)
+select unix_timestamp(date'2020-01-01', 'bad'), to_timestamp(date'2020-01-01', null), to_timestamp(null, 'yyyy'), to_date(timestamp'2020-01-01 00:00:00', null)
+select to_timestamp(s, 'yyyy-MM-dd HH:mm z') from values ('2022-07-12 10:11 PST'), ('2022-01-12 10:11 CST'), ('2022-07-12 10:11 CEST'), ('2022-01-12 10:11 Z'), ('2022-01-12 10:11 UTC+02:00'), ('2022-01-12 10:11 GMT+2'), ('2022-01-12 10:11 GMT+2:30'), ('2022-01-12 10:11 +1400'), ('2022-01-12 10:11 +1500'), ('2022-01-12 10:11 -1400'), ('2022-01-12 10:11 utc') t(s)
+select to_date('4294969318-01-01', 'yyyy-MM-dd'), to_timestamp('2022 -0', 'yyyy HH'), to_timestamp('2022 5E', 'yyyy HH'), to_timestamp('2022 50E-1', 'yyyy HH'), to_timestamp('2022 NaN', 'yyyy HH'), to_timestamp('2022 PM', 'yyyy a'), to_date('2022-01 Wed', 'yyyy-MM EEE'), to_date('Jan', 'MMM')
+select to_date('20220112', 'yyyy')
+select to_date('12Jan2022', 'ddMMMyyyy'), to_date('2Jan22', 'ddMMMyy'), to_date('Jan122022', 'MMMddyyyy'), to_date('220112', 'yyMMdd'), to_timestamp('20220112101112123', 'yyyyMMddHHmmssSSS'), to_timestamp('1011PM', 'hhmma')
+select date_part('year', null), date_part('second', null), date_part('s', 'x'), date_part('day', interval '1 1' day to hour), date_part('m', interval '1:1' hour to minute)
+select timestampadd(day, 1.9, '2020-01-01'), timestampdiff(month, '2020-01-31 10:00:00', '2020-02-29 10:00:00'), timestampdiff(month, '2020-03-31 10:00:00', '2020-02-29 10:00:00'), timestampdiff(month, '2020-01-31 10:00:00', '2020-03-01 09:00:00')
+select make_dt_interval(0, 0, 0, '1.5'), make_timestamp(2020, 1, 1, 1, 1, '1.1234567'), make_timestamp(2020, 1, 1, 1, 1, 1e12), make_date(10000, 1, 1), date_add(null, 1)
+set time zone 'America/New_York'; select date_format(d, 'yyyyMMdd EEE'), date_format(d, 'yyyy-MM-dd HH:mm XXX'), date_format(d, 'YYYY') from values (date'2023-03-12'), (date'2023-12-31'), (null) t(d)
+set time zone 'America/Havana'; select date_trunc('day', t), date_trunc('week', t), date_trunc('millisecond', t) from values (timestamp'2023-11-05 04:30:00Z'), (timestamp'2023-11-05 05:30:00Z'), (timestamp'2023-11-05 15:00:00Z'), (timestamp'2023-03-12 15:00:00Z') t(t)
+set time zone '+08:00'; select current_timezone(), from_unixtime(0), unix_timestamp('1970-01-01 08:00:00'), date_format(timestamp'2022-01-01 00:00:00Z', 'HH XXX'), hour(timestamp'2022-01-01 00:00:00Z')
+select year(date_add(date'2020-06-01', cast(rand() * 10 as int))), length(from_unixtime(rand() * 1e9)), date_trunc('year', timestamp_seconds(rand() * 1000)), next_day(date_add(date'2024-01-01', cast(rand() * 3 as int)), 'sun') from range(3)
