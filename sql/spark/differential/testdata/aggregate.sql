@@ -78,3 +78,16 @@ select percentile_approx(x, 0.5, 0) from values ('a', 4), ('a', -1), ('a', null)
 -- Sketches
 select histogram_numeric(x, 2) from values ('a', 4), ('a', -1), ('a', null), ('a', 4), ('a', 10), ('b', 7), ('c', null), (null, 0), (null, 3) t(g, x)
 select sum(max(x)) from values ('a', 4), ('a', -1), ('a', null), ('a', 4), ('a', 10), ('b', 7), ('c', null), (null, 0), (null, 3) t(g, x)
+-- Further edges
+select avg(cast(x as decimal(11,2))), avg(cast(x as decimal(12,2))), avg(cast(x as decimal(27,20))), avg(cast(x as decimal(38,2))), avg(cast(x as decimal(38,0))), avg(cast(x as decimal(38,36))) from values (1.01), (2.00), (2.01) t(x)
+select g, avg(x), avg(cast(x as decimal(15,2))), try_avg(x) from (select id div 160 as g, cast(if(id % 160 = 0, id div 160 * 2 + 1, 0) / 100 as decimal(9,2)) as x from range(6400)) group by g
+select sum(x), try_sum(x), avg(x) from values (99999999999999999999999999999999999999), (1) t(x)
+select sum(ts), avg(ts) from values (timestamp'2024-01-01 00:00:00'), (timestamp'2024-01-01 00:00:01') t(ts)
+select percentile_disc(0.555) within group (order by id), percentile_disc(0.07) within group (order by id desc), percentile_disc(0.999) within group (order by id), percentile_cont(1) within group (order by id desc) from range(100)
+select percentile_approx(id, array(0.00005, 0.0001, 0.01, 0.07, 0.14, 0.28, 0.5, 0.555, 0.9999)), percentile_approx('3', 0.5), percentile_approx(id, 1 / 3) from range(4000)
+select percentile(x, 0.5), percentile(x, 0.9), percentile_approx(x, 0.9), percentile(x, 0.25) from values (1.5d), (double('NaN')), (-2d), (null), (double('Infinity')) t(x)
+select count(x), min(x), collect_list(x), first(x), bool_or(x), bit_or(x), stddev(x), max_by(x, 1), percentile(x, 0.5), count_if(x) from values (null) t(x)
+select max_by(x, s), min_by(m, x), max_by(x, d), min_by(d, b), first(m) from values (1, 'é', map(1, 2), 1.00000000000000000002, true), (2, 'z', map(3, 4), 1.00000000000000000001, false) t(x, s, m, d, b)
+select max_by(x, k), min_by(x, k), max_by(k, x) from values (1.5, 9007199254740993.1), (2.5, 9007199254740993.2), (0.5, 9007199254740993.0) t(x, k)
+select collect_list(x), array_contains(collect_set(x), 7), array_max(collect_list(x * 1.5)), array_distinct(collect_list(x)), exists(collect_list(x), v -> v = max(x)) from values ('a', 4), ('a', -1), ('a', null), ('a', 4), ('a', 10), ('b', 7), ('c', null), (null, 0), (null, 3) t(g, x)
+select sum(x) ignore nulls from values ('a', 4), ('a', -1), ('a', null), ('a', 4), ('a', 10), ('b', 7), ('c', null), (null, 0), (null, 3) t(g, x)
