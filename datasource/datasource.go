@@ -192,8 +192,12 @@ type Env struct {
 	// PinFiles returns what choose does, unless the run or an earlier attempt at
 	// it has already chosen files for selector: then it returns those.
 	PinFiles func(selector string, choose func() ([]string, error)) ([]string, error)
+	// Intake, which may be nil, knows which files the step has loaded before.
+	Intake Intake
 	// Idle, which may be nil, keeps connections for later steps and windows.
 	Idle *Idle
+	// JavaValues has variables spell their values as SharpETL does.
+	JavaValues bool
 	// Define sets a variable for the rest of the run.
 	Define func(name, value string)
 	// Stdout takes results that are meant for the user.

@@ -8,6 +8,8 @@ import (
 	"github.com/etl-run/etl/jobs/checks"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql"
+	"github.com/etl-run/etl/sql/spark/syntax"
 )
 
 // Check finds what would fail a run whatever its data is, so that no step has
@@ -19,6 +21,8 @@ func (r Request) Check() error {
 		problems = append(problems, r.checkWindow(step))
 		if varsKnown && step.LoopOver == "" {
 			problems = append(problems, checkVariables(step, vars))
+		} else if len(variables.Names(step.SQL)) == 0 {
+			problems = append(problems, checkSQL(step, vars))
 		}
 		varsKnown = varsKnown && !setsVariables(step)
 	}
@@ -30,14 +34,23 @@ func setsVariables(step *parser.Step) bool {
 }
 
 func checkVariables(step *parser.Step, vars *variables.Set) error {
-	_, sqlErr := vars.SQL(step.SQL, step.SQLPos, step.SQLDialect)
+	_, selectErr := vars.SQL(step.SelectExpr.Value, step.SelectExpr.Pos, sql.Spark)
 	_, targetErr := newTarget(step, vars)
 	var sourceErr error
 	if step.Mode != datasource.Execute {
 		_, sourceErr = newSource(step, vars)
 	}
 	_, checksErr := checks.NewPlan(step.Checks, vars)
-	return errors.Join(sourceErr, targetErr, sqlErr, checksErr)
+	return errors.Join(sourceErr, selectErr, targetErr, checkSQL(step, vars), checksErr)
+}
+
+// checkSQL expands the step's SQL, and parses it if it is for the Spark engine.
+func checkSQL(step *parser.Step, vars *variables.Set) error {
+	query, err := vars.SQL(step.SQL, step.SQLPos, step.SQLDialect)
+	if err == nil && step.SQLDialect == sql.Spark && !step.Source.Connector.TakesSQL {
+		_, err = syntax.Parse(query.Text)
+	}
+	return query.Locate(err, 0)
 }
 
 func (r Request) checkWindow(step *parser.Step) error {

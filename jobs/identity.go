@@ -24,6 +24,9 @@ func (p *Project) fingerprint(r Request, step *parser.Step) string {
 	for _, column := range slices.Concat(step.DerivedColumns, rejectingRules(step)) {
 		parts = append(parts, column.Name, column.Value)
 	}
+	if list := step.SelectExpr.Value; list != "" {
+		parts = append(parts, "selectExpr", list)
+	}
 	tokens, _ := step.SQLDialect.Lex(step.SQL) // The parser has reported what does not lex.
 	for _, token := range tokens {
 		if !token.IsBlank() && !token.Is(";") {
@@ -49,7 +52,7 @@ func statedKeys(endpoint parser.Endpoint) (stated []string) {
 
 // variablesOf returns the variables that step uses anywhere.
 func variablesOf(step *parser.Step) []string {
-	names := variables.Names(step.SQL)
+	names := append(variables.Names(step.SQL), variables.Names(step.SelectExpr.Value)...)
 	for _, setting := range slices.Concat(step.Source.Settings, step.Target.Settings) {
 		names = append(names, variables.Names(setting.Value)...)
 	}

@@ -45,7 +45,7 @@ func (s *stepRun) loadLoop(ctx context.Context) (_ *loop, err error) {
 
 func (s *stepRun) loopVariables(l *loop, item []rows.TextCell) *variables.Set {
 	vars, origin := s.parent.vars.Clone(), originOf(s.parent.fetched[tempKey(s.LoopOver)])
-	local.DefineRow(l.schema, item, func(name, value string) { vars.Define(name, value, origin) })
+	local.DefineRow(l.schema, item, s.env.JavaValues, func(name, value string) { vars.Define(name, value, origin) })
 	return vars
 }
 

@@ -58,22 +58,17 @@ func (s *stepRun) readOnce(ctx context.Context, vars *variables.Set, declared ro
 	switch connector := s.Source.Connector; {
 	case err != nil:
 		return nil, err
-	case connector.Dialect != 0 || connector.TakesSQL || query == "":
-		return source.Open(ctx, &env, s.straightRead(query, declared))
+	case connector.Dialect != 0 || connector.TakesSQL || !s.reshapes():
+		in, err := source.Open(ctx, &env, s.straightRead(query.Text, declared))
+		return in, query.Locate(err, 0)
+	case connector == local.Temp || connector.InCatalog:
+		return s.queryLocal(ctx, query)
 	}
-	engine, err := s.env.Engine()
+	input, err := source.Open(ctx, &env, datasource.Read{})
 	if err != nil {
 		return nil, err
 	}
-	if s.Source.Connector == local.Temp {
-		return engine.Query(ctx, query)
-	}
-
-	input, err := source.Open(ctx, &env, datasource.Read{})
-	if err != nil || len(input.Schema()) == 0 {
-		return input, err
-	}
-	return engine.Query(ctx, query, sql.Input{Name: inputTable, Rows: input})
+	return s.queryInput(ctx, vars, input)
 }
 
 // straightRead is the request for rows that go to the target as the source gives them.

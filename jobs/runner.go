@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"sync"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/rows"
@@ -27,6 +28,8 @@ type Runner struct {
 	Report func(*runlog.Run)
 
 	idle datasource.Idle
+	// claims holds the slot that has chosen each file that is loaded only once.
+	claims sync.Map
 }
 
 // Close ends the connections that were kept between runs.
@@ -74,6 +77,9 @@ func (r *Runner) newEnv(job *parser.Job, space *workspace) *datasource.Env {
 		Zone:       job.Zone,
 		Connection: r.Project.Config.Connection,
 		Engine:     space.localEngine,
+		Spark:      space.sparkEngine,
+		Dialect:    job.Dialect,
+		JavaValues: job.JavaValues,
 		Log:        r.Log,
 		Meter:      &rows.Meter{},
 		Idle:       &r.idle,

@@ -32,7 +32,7 @@ func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 	env := r.newEnv(r.Job, r.workspace)
 	env.Window, env.Offsets = r.Slot.Window, r.offsetsFor(step)
 	env.Log = r.log.With("step", step.ID)
-	env.FilesRead = r.noteFiles
+	env.FilesRead, env.Intake = r.noteFiles, intake{r, step.ID}
 	env.PinFiles = func(selector string, choose func() ([]string, error)) ([]string, error) {
 		return r.pinFiles(step, selector, choose)
 	}
@@ -98,7 +98,8 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		return executor.Execute(ctx, script)
+		changed, err := executor.Execute(ctx, script.Text)
+		return changed, script.Locate(err, 0)
 	}
 
 	if len(s.Checks.Rules) > 0 {
@@ -159,7 +160,10 @@ func limitRows(in rows.Stream, limit int) rows.Stream {
 // configure applies the step's conf block, which lasts until the run ends.
 func (s *stepRun) configure(ctx context.Context) error {
 	for _, setting := range s.Conf {
-		if strings.HasPrefix(setting.Name, "spark.") {
+		dialect, quoteValue := sql.DuckDB, sql.DuckDB.QuoteString
+		if s.env.Dialect == sql.Spark && strings.Contains(setting.Name, ".") { // DuckDB's settings have no dots.
+			dialect, quoteValue = sql.Spark, sql.Spark.QuoteName
+		} else if strings.HasPrefix(setting.Name, "spark.") {
 			s.env.Log.Warn("a Spark setting has no effect on the embedded engine", "conf", setting.Name)
 			continue
 		}
@@ -167,11 +171,11 @@ func (s *stepRun) configure(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		engine, err := s.env.Engine()
+		engine, err := s.env.EngineFor(dialect)
 		if err != nil {
 			return err
 		}
-		if _, err := engine.Exec(ctx, "set "+sql.DuckDB.QuoteName(setting.Name)+" = "+sql.DuckDB.QuoteString(value)); err != nil {
+		if _, err := engine.Exec(ctx, "set "+dialect.QuoteName(setting.Name)+" = "+quoteValue(value)); err != nil {
 			return fmt.Errorf("%s: conf %s: %w", setting.Pos, setting.Name, err)
 		}
 	}
@@ -179,10 +183,10 @@ func (s *stepRun) configure(ctx context.Context) error {
 }
 
 // expandSQL also notes the SQL for the run log; that of the first pass, in a loop.
-func (s *stepRun) expandSQL(vars *variables.Set, dialect sql.Dialect) (string, error) {
+func (s *stepRun) expandSQL(vars *variables.Set, dialect sql.Dialect) (variables.Expanded, error) {
 	expanded, err := vars.SQL(s.SQL, s.SQLPos, dialect)
 	if s.record.SQL == "" {
 		s.record.SQL = expanded.Shown
 	}
-	return expanded.Text, err
+	return expanded, err
 }

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/etl-run/etl/datasource"
@@ -10,7 +9,6 @@ import (
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
-	"github.com/etl-run/etl/sql"
 )
 
 // unites reports whether the step's source finds its columns in what it reads.
@@ -36,7 +34,7 @@ func (s *stepRun) openPasses(ctx context.Context, l *loop, declared rows.Schema)
 		}
 	}
 	var read datasource.Read
-	if s.SQL == "" {
+	if !s.reshapes() {
 		read = s.straightRead("", declared)
 	}
 	return all.Sources[0].(datasource.Uniter).OpenAll(ctx, s.env, all, read)
@@ -66,32 +64,22 @@ func (s *stepRun) readUnited(ctx context.Context, l *loop, declared rows.Schema)
 	if err != nil {
 		return nil, err
 	}
-	if s.SQL == "" {
+	if !s.reshapes() {
 		return passes(0, len(l.items))
 	}
 	return s.joinPasses(ctx, l, func(ctx context.Context, i int) (rows.Stream, error) {
 		input, err := passes(i, i+1)
-		if err != nil || len(input.Schema()) == 0 {
-			return input, err
+		if err != nil {
+			return nil, err
 		}
 		return s.queryInput(ctx, s.loopVariables(l, l.items[i]), input)
 	})
 }
 
-// queryInput runs the step's SQL on input, which it takes over.
-func (s *stepRun) queryInput(ctx context.Context, vars *variables.Set, input rows.Stream) (rows.Stream, error) {
-	query, sqlErr := s.expandSQL(vars, s.SQLDialect)
-	engine, engineErr := s.env.Engine()
-	if err := errors.Join(sqlErr, engineErr); err != nil {
-		return nil, errors.Join(err, input.Close())
-	}
-	return engine.Query(ctx, query, sql.Input{Name: inputTable, Rows: input})
-}
-
 // readListed returns no rows, as the source would with only the columns that its keys list.
 func (s *stepRun) readListed(ctx context.Context, vars *variables.Set) (rows.Stream, error) {
 	listed, err := rows.ParseSchema(keyValue(s.Source, "columns"))
-	if err != nil || s.SQL == "" {
+	if err != nil || !s.reshapes() {
 		return rows.FromBatches(listed), err
 	}
 	return s.queryInput(ctx, vars, rows.FromBatches(listed))
@@ -101,7 +89,7 @@ func (s *stepRun) readListed(ctx context.Context, vars *variables.Set) (rows.Str
 // What has to be emptied or read later must not be left as it is.
 func (s *stepRun) withoutColumns(declared rows.Schema) (rows.Stream, error) {
 	needed := s.Mode == datasource.Overwrite || s.Mode == datasource.Replace || s.Target.Connector == local.Temp
-	if needed && !s.SkipFollowingWhenEmpty && !s.FailWhenEmpty && (declared == nil || s.SQL != "") {
+	if needed && !s.SkipFollowingWhenEmpty && !s.FailWhenEmpty && (declared == nil || s.reshapes()) {
 		return nil, fmt.Errorf("%w, so its columns are unknown; list them with the key columns, or set skipFollowStepWhenEmpty=true", datasource.ErrNoColumns)
 	}
 	return rows.FromBatches(declared), nil

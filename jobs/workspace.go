@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
 	"github.com/etl-run/etl/sql/duckdb"
+	"github.com/etl-run/etl/sql/spark"
 )
 
 // workspace is a run's private folder and engine. Each is made on first use,
@@ -18,14 +20,16 @@ import (
 type workspace struct {
 	project *Project
 	job     *parser.Job
+	log     *slog.Logger
 
 	mu     sync.Mutex
 	dir    string
 	engine sql.Engine
+	spark  sql.Engine
 }
 
 func (r *Runner) newWorkspace(job *parser.Job) *workspace {
-	return &workspace{project: r.Project, job: job}
+	return &workspace{project: r.Project, job: job, log: r.Log}
 }
 
 // scratchPrefix starts the names of one job's folders, among all that may share the temporary folder.
@@ -77,12 +81,29 @@ func (w *workspace) localEngine() (sql.Engine, error) {
 	return w.engine, nil
 }
 
+func (w *workspace) sparkEngine() (sql.Engine, error) {
+	embedded, err := w.localEngine()
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.spark == nil {
+		w.spark = spark.New(embedded, spark.Config{Zone: w.job.Zone, Warn: func(message string) { w.log.Warn(message) }})
+	}
+	return w.spark, nil
+}
+
 func (w *workspace) close() (err error) {
+	if w.spark != nil {
+		err = w.spark.Close()
+	}
 	if w.engine != nil {
-		err = w.engine.Close()
+		err = errors.Join(err, w.engine.Close())
 	}
 	if w.dir != "" {
 		err = errors.Join(err, os.RemoveAll(w.dir))
 	}
+	w.engine, w.dir = nil, ""
 	return err
 }

@@ -136,9 +136,6 @@ func (p *parser) setting(d directive) Setting {
 func (p *parser) checkRule(kind CheckKind, d directive) (err error) {
 	switch {
 	case kind == Condition:
-		if p.job.Dialect == sql.Spark && !p.refusedSpark {
-			p.refusedSpark = p.refuse(d.valueAt, sparkSQL, sparkSQL)
-		}
 		return checkCondition(p.job.Dialect, d.value)
 	case hasVariable(d.value):
 	case kind.CountsRows():

@@ -26,6 +26,20 @@ func (p Pos) After(text string) Pos {
 	return p
 }
 
+// Diagnose returns message about an offset in text, which starts at p.
+func (p Pos) Diagnose(text string, offset int, message string) Diagnostic {
+	d := Diagnostic{Pos: p.After(text[:offset]), Message: message}
+	start := strings.LastIndexByte(text[:offset], '\n') + 1
+	line, _, _ := strings.Cut(text[start:], "\n")
+	if start == 0 {
+		line = strings.Repeat(" ", max(0, p.Column-1)) + line
+	}
+	if len(line) <= longestLine {
+		d.Line = redactLine(line)
+	}
+	return d
+}
+
 // Diagnostic is an error or a warning about a place in a job file.
 type Diagnostic struct {
 	Pos     Pos

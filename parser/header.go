@@ -168,7 +168,7 @@ func (p *parser) applyHeader(h header, given map[string]directive) {
 		Delay: time.Duration(h.Delay), Lookback: h.Lookback, KeyVars: h.KeyVars, Schedule: h.Schedule,
 		DependsOn: h.DependsOn, Retries: h.Retries, Timeout: time.Duration(h.Timeout), Notify: job.Notify,
 	}
-	job.StampVariable = p.kind.stampVariable
+	job.StampVariable, job.JavaValues = p.kind.stampVariable, p.kind.javaValues
 	job.ImpliedStart, _ = time.ParseInLocation(time.DateOnly, p.kind.impliedStart, job.Zone) // Without one it stays zero.
 	start := h.DefaultStart
 	if start == "" && !h.Period.IsZero() {

@@ -32,7 +32,9 @@ type Job struct {
 	ExplicitOverwrite bool
 	// RefreshAppends says that --refresh may append the rows of a window again.
 	RefreshAppends bool
-	Steps          []*Step
+	// JavaValues says that variables spell their values as SharpETL does.
+	JavaValues bool
+	Steps      []*Step
 
 	Scheduling
 }
@@ -107,6 +109,8 @@ type Step struct {
 	FailWhenEmpty          bool
 	// DerivedColumns are constant text columns, by name and value.
 	DerivedColumns []Setting
+	// SelectExpr, if it has a value, is a select list in Spark's dialect for the rows of a file source.
+	SelectExpr Setting
 	// Conf are settings for the local engine.
 	Conf []Setting
 	// LoopOver names the temp table for whose every row the read is repeated.

@@ -16,6 +16,7 @@ type kind struct {
 	forgiving                   bool
 	explicitOverwrite           bool
 	refreshAppends              bool
+	javaValues                  bool
 	impliedStart, stampVariable string
 	keyDefaults                 []keyDefault
 }
@@ -38,6 +39,7 @@ var kinds = map[string]kind{
 		zone:           machineZone,
 		forgiving:      true,
 		refreshAppends: true,
+		javaValues:     true,
 		impliedStart:   "2022-01-01",
 		stampVariable:  "dt",
 		keyDefaults: []keyDefault{

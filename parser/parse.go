@@ -68,7 +68,6 @@ type parser struct {
 	stepLines map[string]int
 	// sawStructure says that some line has named a job, a step, a source or a target.
 	sawStructure bool
-	refusedSpark bool
 }
 
 func (p *parser) parseJob() {

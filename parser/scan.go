@@ -184,6 +184,9 @@ func (p *parser) readSQL(dialect sql.Dialect, names []string) body {
 			}
 		}
 		if syntax, ok := errors.AsType[*sql.SyntaxError](lexer.Err()); ok {
+			if dialect == sql.DuckDB && strings.Contains(p.text[start:base+syntax.Offset], `\'`) {
+				syntax.Message += "; a backslash escapes no quote here, so " + SparkHint
+			}
 			p.recoverFrom(base+syntax.Offset, syntax.Message, swallowing)
 			return body{text: p.text[start:], at: start}
 		}

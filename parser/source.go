@@ -95,6 +95,11 @@ func redactURLs(text string) string {
 	return urlQuery.ReplaceAllString(urlPassword.ReplaceAllString(text, "$1…@"), "$1…")
 }
 
+func redactLine(line string) string { return secretValue.ReplaceAllString(redactURLs(line), "$1…") }
+
+// longestLine is the most bytes of a line that a Diagnostic keeps.
+const longestLine = 10_000
+
 func (s *source) add(list []Diagnostic, offset int, message string) []Diagnostic {
 	switch {
 	case len(list) > maxDiagnostics:
@@ -102,7 +107,7 @@ func (s *source) add(list []Diagnostic, offset int, message string) []Diagnostic
 	case len(list) == maxDiagnostics:
 		return append(list, Diagnostic{Pos: s.pos(len(s.text)), Message: "there are more problems than these"})
 	}
-	const longestMessage, longestLine = 1000, 10_000
+	const longestMessage = 1000
 	if len(message) > longestMessage { // it quotes a long value
 		message = strings.ToValidUTF8(message[:longestMessage/2]+"…"+message[len(message)-longestMessage/2:], "")
 	}
@@ -111,7 +116,7 @@ func (s *source) add(list []Diagnostic, offset int, message string) []Diagnostic
 		if cut := s.unknownValue - s.lineStart(offset); s.unknownValue > offset && cut < len(line) {
 			line = line[:cut] + "…"
 		}
-		d.Line = secretValue.ReplaceAllString(redactURLs(line), "$1…")
+		d.Line = redactLine(line)
 	}
 	return append(list, d)
 }

@@ -116,7 +116,8 @@ func (p *parser) sortDirectives(s *draft, directives []directive) {
 		case isQualityRule(d):
 			p.refuse(d.nameAt, qualityRules, qualityRules)
 		case under != nil && under.connector == nil: // its type has been reported, and its keys are unknown
-		case d.is("selectExpr") && (d.value == "*" || p.refuse(d.nameAt, "selectExpr", "selectExpr")):
+		case d.is("selectExpr") && (d.value == "*" || s.source.readsFiles()):
+			p.parseSelectExpr(s, d)
 		case under != nil && under.declares(d):
 			p.assign(under, d)
 		case under != nil && isKey(under.family.declared, d.name): // It has chosen the connector.
@@ -269,8 +270,9 @@ func (p *parser) parseSQL(s *draft) {
 	switch {
 	case runner.connector == nil || runner.faulty:
 	case s.SQL != "":
-		if s.SQLDialect == sql.Spark && !p.refusedSpark && !runner.connector.TakesSQL {
-			p.refusedSpark = p.refuse(body.at, sparkSQL, sparkSQL)
+		if p.kind.forgiving && s.SQLDialect == sql.Spark && s.Mode != datasource.Execute && ignoresSQL(runner.connector, s.SQL) {
+			p.warn(body.at, "as in SharpETL, %s ignores this SQL; to have it run on the source's rows, select from the table input", runner)
+			s.SQL = ""
 		}
 	case s.Mode == datasource.Execute:
 		p.fail(s.keys.given["writeMode"].valueAt, "writeMode=execute needs SQL to run; write it below the step's directives")

@@ -6,8 +6,6 @@ import "slices"
 // entry switches its refusal off.
 var (
 	unavailable = map[string]string{ // to advice
-		sparkSQL:       `add "--  dialect=duckdb" to the header and write DuckDB's SQL`,
-		"selectExpr":   "select from the table input in the step's SQL",
 		"configPrefix": "set fileDir instead",
 		qualityRules:   "",
 		s3Paths:        "",
@@ -25,7 +23,6 @@ var (
 )
 
 const (
-	sparkSQL     = "local SQL in the Spark dialect"
 	qualityRules = "qualityCheckRules"
 	s3Paths      = "s3://"
 )

@@ -33,11 +33,11 @@ func (s *tempSource) Open(ctx context.Context, env *datasource.Env, _ datasource
 
 // ReadTemp returns all rows of a temp table.
 func ReadTemp(ctx context.Context, env *datasource.Env, table string) (rows.Stream, error) {
-	engine, err := env.Engine()
+	engine, err := env.EngineFor(env.Dialect)
 	if err != nil {
 		return nil, err
 	}
-	return engine.Query(ctx, "select * from "+sql.DuckDB.QuoteName(TempName(table)))
+	return engine.Query(ctx, "select * from "+env.Dialect.QuoteName(TempName(table)))
 }
 
 // TempName returns a temp table's name without the quotes that it may be written in.
@@ -51,7 +51,7 @@ type TempTarget struct {
 
 // Open implements datasource.Target.
 func (t *TempTarget) Open(_ context.Context, env *datasource.Env, _ datasource.WriteMode) (datasource.Sink, error) {
-	engine, err := env.Engine()
+	engine, err := env.EngineFor(env.Dialect)
 	if err != nil {
 		return nil, err
 	}
@@ -59,8 +59,16 @@ func (t *TempTarget) Open(_ context.Context, env *datasource.Env, _ datasource.W
 	return sinkFunc(func(ctx context.Context, in rows.Stream) (int64, error) {
 		if len(in.Schema()) == 0 {
 			// Later steps must not take an earlier table of this name for the result.
-			return engine.Exec(ctx, "drop table if exists "+sql.DuckDB.QuoteName(name))
+			return engine.Exec(ctx, dropTemp(env.Dialect, name))
 		}
 		return engine.Store(ctx, name, in, env.Meter)
 	}), nil
+}
+
+func dropTemp(dialect sql.Dialect, table string) string {
+	name := dialect.QuoteName(table)
+	if dialect == sql.Spark { // Without a temporary view of the name, the drop would reach the warehouse.
+		return "create or replace temporary view " + name + " as select 1; drop view " + name
+	}
+	return "drop table if exists " + name
 }

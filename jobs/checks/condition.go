@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,14 +34,14 @@ type condition struct {
 	bad         *rowSet
 }
 
-func newCondition(ctx context.Context, env *datasource.Env, text string, all, own rows.Schema, bad *rowSet) (*condition, error) {
-	engine, err := env.Engine()
+func newCondition(ctx context.Context, env *datasource.Env, check Check, all, own rows.Schema, bad *rowSet) (*condition, error) {
+	engine, err := env.EngineFor(check.Dialect)
 	if err != nil {
 		return nil, err
 	}
-	expression := "(" + text + "\n)"
+	expression := "(" + check.Condition + "\n)"
 	c := &condition{engine: engine, own: own, bad: bad, broken: " from " + inputTable + " where " + expression + " is not true"}
-	tokens := significant(text)
+	tokens := significant(check)
 	for i, token := range tokens {
 		c.hasSubquery = c.hasSubquery || token.Is("select") || token.Is("from") && i > 0 && tokens[i-1].Is("(")
 	}
@@ -50,7 +51,7 @@ func newCondition(ctx context.Context, env *datasource.Env, text string, all, ow
 			err = better
 		}
 		// The rest would quote the query that is built around the condition.
-		message, _, _ := strings.Cut(err.Error(), "\n\nLINE ")
+		message, _, _ := strings.Cut(check.stated.Locate(err, len("select (")).Error(), "\n\nLINE ")
 		return nil, errors.New(strings.TrimSpace(message))
 	}
 	return c, nil
@@ -71,15 +72,15 @@ func (c *condition) bind(ctx context.Context, expression string, columns rows.Sc
 	return errors.Join(err, result.Close())
 }
 
-func significant(text string) []sql.Token {
-	tokens, _ := sql.DuckDB.Lex(text) // The engine reports what does not lex.
+func significant(check Check) []sql.Token {
+	tokens, _ := cmp.Or(check.Dialect, sql.DuckDB).Lex(check.Condition) // The engine reports what does not lex.
 	return slices.DeleteFunc(tokens, sql.Token.IsBlank)
 }
 
 // columnsOf returns the columns that a condition may use.
-func columnsOf(text string, schema rows.Schema) (columns []int) {
+func columnsOf(check Check, schema rows.Schema) (columns []int) {
 	names, all := map[string]bool{}, false
-	tokens := append(significant(text), sql.Token{})
+	tokens := append(significant(check), sql.Token{})
 	for i, token := range tokens {
 		name := strings.ToLower(token.Text)
 		if token.Kind == sql.QuotedName {

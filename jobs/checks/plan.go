@@ -9,6 +9,7 @@ import (
 
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql"
 )
 
 // Check is one rule, with its variables written in.
@@ -21,6 +22,9 @@ type Check struct {
 	// Columns are those of a key, or the one that must not be NULL.
 	Columns   []string
 	Condition string
+	// Dialect is that of Condition, and stated leads back from it to the user's text.
+	Dialect sql.Dialect
+	stated  variables.Expanded
 	// Bound is the number of minRows or maxRows.
 	Bound int64
 	// IDColumns identify a row. Without them, its number does.
@@ -82,7 +86,7 @@ func expand(rule parser.Check, vars *variables.Set) (checks []Check, err error) 
 	switch {
 	case c.Kind == parser.Condition:
 		condition, err = vars.SQL(rule.Rule.Value, c.Pos, rule.Dialect)
-		c.Condition = condition.Text
+		c.Condition, c.Dialect, c.stated = condition.Text, rule.Dialect, condition
 	case c.Kind.CountsRows():
 		c.Bound, err = parse(rule.Rule, vars, parser.ParseRowCount)
 	default:

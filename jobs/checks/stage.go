@@ -53,7 +53,7 @@ const contextColumns = 3
 func newStage(ctx context.Context, env *datasource.Env, schema rows.Schema, outcome *Outcome, rejected *rowSet) (s *stage, err error) {
 	s = &stage{Outcome: outcome, env: env, rejected: rejected}
 	if s.Kind == parser.Condition {
-		s.columns = columnsOf(s.Condition, schema)
+		s.columns = columnsOf(s.Check, schema)
 		s.Columns = schema.Select(s.columns).Names()
 	} else if s.columns, err = find(schema, s.Columns); err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func newStage(ctx context.Context, env *datasource.Env, schema rows.Schema, outc
 	case parser.Unique:
 		s.judge, err = newUnique(env, own, &s.bad, rejected)
 	default:
-		s.judge, err = newCondition(ctx, env, s.Condition, schema, own, &s.bad)
+		s.judge, err = newCondition(ctx, env, s.Check, schema, own, &s.bad)
 	}
 	return s, err
 }

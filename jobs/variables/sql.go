@@ -16,6 +16,32 @@ type Expanded struct {
 	Text string
 	// Shown is for logs: it leaves Queried and Fetched values unexpanded.
 	Shown string
+
+	source   string
+	at       parser.Pos // of source
+	replaced []replacement
+}
+
+// replacement says that source[from:to], which has variables, became Text[start:end].
+type replacement struct{ from, to, start, end int }
+
+// Locate turns a *sql.SyntaxError in a script that has Text at the offset start
+// into an error at the user's own text. It returns any other error as it is.
+func (e Expanded) Locate(err error, start int) error {
+	fault, ok := errors.AsType[*sql.SyntaxError](err)
+	if !ok || e.source == "" {
+		return err
+	}
+	inText := max(0, fault.Offset-start)
+	offset := inText
+	for _, r := range e.replaced {
+		if inText >= r.end {
+			offset = r.to + inText - r.end
+		} else if inText >= r.start {
+			offset = r.from
+		}
+	}
+	return e.at.Diagnose(e.source, min(offset, len(e.source)), err.Error())
 }
 
 // SQL expands text, which starts at at and will be run in dialect. A value is
@@ -23,14 +49,15 @@ type Expanded struct {
 // Comments stay as they are.
 func (s *Set) SQL(text string, at parser.Pos, dialect sql.Dialect) (Expanded, error) {
 	if !strings.Contains(text, "${") {
-		return Expanded{Text: text, Shown: text}, nil
+		return Expanded{Text: text, Shown: text, source: text, at: at}, nil
 	}
-	expanded, err := (&expansion{set: s, dialect: dialect}).run(text, at)
+	e := &expansion{set: s, dialect: dialect}
+	expanded, err := e.run(text, at)
 	if err != nil {
 		return Expanded{}, err
 	}
 	shown, err := (&expansion{set: s, dialect: dialect, forLog: true}).run(text, at)
-	return Expanded{Text: expanded, Shown: shown}, err
+	return Expanded{Text: expanded, Shown: shown, source: text, at: at, replaced: e.replaced}, err
 }
 
 // expansion writes one script, and notes what the result has to lex as.
@@ -43,6 +70,7 @@ type expansion struct {
 	// outline is the delimited tokens of out, and filled those that hold a value.
 	outline, filled []delimited
 	uses            []use
+	replaced        []replacement
 	// raw says that a value has opted out, so that outline may be wrong.
 	raw bool
 }
@@ -66,7 +94,7 @@ func (e *expansion) run(text string, at parser.Pos) (string, error) {
 		for inside < len(refs) && refs[inside].start < token.End() {
 			inside++
 		}
-		here := refs[:inside]
+		here, written := refs[:inside], e.out.Len()
 		refs = refs[inside:]
 		switch {
 		case token.End() <= copied:
@@ -84,6 +112,9 @@ func (e *expansion) run(text string, at parser.Pos) (string, error) {
 		}
 		if err != nil {
 			return "", err
+		}
+		if len(here) > 0 && !token.IsComment() {
+			e.replaced = append(e.replaced, replacement{token.Offset, copied, written, e.out.Len()})
 		}
 		if !token.IsBlank() {
 			previous = token

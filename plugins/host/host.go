@@ -72,7 +72,7 @@ func (s Script) Read(ctx context.Context, env *datasource.Env, read datasource.R
 	if err != nil || !queried {
 		return emitted, err
 	}
-	engine, err := env.Engine()
+	engine, err := env.EngineFor(env.Dialect)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (s Script) Write(ctx context.Context, env *datasource.Env, in rows.Stream) 
 
 // Register makes the script a function of the local engine, until that closes or ctx ends.
 func (s Script) Register(ctx context.Context, env *datasource.Env, name string) error {
-	engine, err := env.Engine()
+	engine, err := env.EngineFor(env.Dialect)
 	if err != nil {
 		return err
 	}

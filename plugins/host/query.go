@@ -23,9 +23,12 @@ type cursor struct {
 	rows rows.Stream
 }
 
-type localEngine struct{ sql.Engine }
+type localEngine struct {
+	sql.Engine
+	dialect sql.Dialect
+}
 
-func (localEngine) Dialect() sql.Dialect { return sql.DuckDB }
+func (e localEngine) Dialect() sql.Dialect { return e.dialect }
 
 func (e localEngine) Query(ctx context.Context, script string) (rows.Stream, error) {
 	return e.Engine.Query(ctx, script)
@@ -35,8 +38,8 @@ func (s *service) prepare(statement wire.Statement) (db Database, script string,
 	if statement.Connection != "" {
 		db, err = s.connect(statement.Connection)
 	} else {
-		var engine localEngine
-		engine.Engine, err = s.env.Engine()
+		engine := localEngine{dialect: s.env.Dialect}
+		engine.Engine, err = s.env.EngineFor(engine.dialect)
 		db = engine
 	}
 	if err == nil {
@@ -137,7 +140,7 @@ func bind(dialect sql.Dialect, script string, parameters []wire.Parameter) (stri
 	return bound.String(), nil
 }
 
-var binaryLiterals = map[sql.Dialect]string{sql.DuckDB: "from_hex('%s')", sql.Postgres: "decode('%s', 'hex')", sql.MySQL: "x'%s'"}
+var binaryLiterals = map[sql.Dialect]string{sql.DuckDB: "from_hex('%s')", sql.Postgres: "decode('%s', 'hex')", sql.MySQL: "x'%s'", sql.Spark: "x'%s'"}
 
 func literal(dialect sql.Dialect, p wire.Parameter) (string, error) {
 	switch {
@@ -156,6 +159,9 @@ func literal(dialect sql.Dialect, p wire.Parameter) (string, error) {
 		}
 		if dialect == sql.MySQL { // MariaDB takes no offset, and the session is in the job's zone.
 			return moment.Format("'2006-01-02 15:04:05.999999'"), err
+		}
+		if dialect == sql.Spark {
+			return "timestamp '" + p.Text + "'", err
 		}
 		return "timestamptz '" + p.Text + "'", err
 	case strings.HasPrefix(p.Text, "-"): // or a cast after it would come first
