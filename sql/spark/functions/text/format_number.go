@@ -127,7 +127,9 @@ func (l *numberLayout) appendDouble(dst []byte, d *digits, v float64) []byte {
 		return append(dst, l.prefix+"∞"+l.suffix...)
 	}
 	// Java rounds the exact binary value, but never shows more than the shortest digits.
-	if d.readFloat(v, -1); len(d.text)-d.point > l.mostPlaces {
+	if d.readFloat(v, -1); string(d.text) == "5" && d.point <= -3 {
+		d.round(l.mostPlaces, true) // Java takes the likes of 5.0E-4 for an exact tie.
+	} else if len(d.text)-d.point > l.mostPlaces {
 		d.readFloat(v, l.mostPlaces)
 	}
 	return l.appendDigits(dst, d)

@@ -69,12 +69,6 @@ func reverse(call *expr.Call) (expr.Value, error) {
 	})), nil
 }
 
-func chr(call *expr.Call) (expr.Value, error) {
-	return expr.Let(call, call.Args[0], func(n expr.Value) expr.Value {
-		return expr.Of(stringType, "(case when %s < 0 then '' else chr(cast(%[1]s & 255 as integer)) end)", n)
-	}), nil
-}
-
 // levenshtein counts characters, where DuckDB's counts bytes.
 func levenshtein(call *expr.Call) (expr.Value, error) {
 	return callGo(call, intType, func([]arrow.Array) rowwise.Func {

@@ -34,16 +34,8 @@ var Library = library()
 func library() expr.Library {
 	const s, i, b = expr.String, expr.Int, expr.Binary
 	all := expr.Library{}
-	// add declares a function whose arguments are cast to kinds, if there are any.
 	add := func(name string, least, most int, f translate, kinds ...expr.Kind) {
-		all[name] = expr.Function{Min: least, Max: most, Translate: func(call *expr.Call) (expr.Value, error) {
-			if len(kinds) > 0 {
-				if err := call.Coerce(kinds...); err != nil {
-					return expr.Value{}, err
-				}
-			}
-			return f(call)
-		}}
+		all[name] = expr.Coercing(least, most, f, kinds...)
 	}
 	add("concat", 0, many, concat)
 	add("concat_ws", 1, many, concatWS, s, expr.Null)
@@ -67,13 +59,13 @@ func library() expr.Library {
 	add("space", 1, 1, space, i)
 	add("reverse", 1, 1, reverse)
 	add("replace", 2, 3, replace, s)
-	add("translate", 3, 3, native(stringType, "translate(%s, %s, %s)"), s)
-	add("instr", 2, 2, native(intType, "cast(instr(%s, %s) as integer)"), s)
+	add("translate", 3, 3, expr.Native(stringType, "translate(%s, %s, %s)"), s)
+	add("instr", 2, 2, expr.Native(intType, "cast(instr(%s, %s) as integer)"), s)
 	add("locate", 2, 3, locate, s, s, i)
 	add("find_in_set", 2, 2, inGo(intType, findInSet), s)
 	add("contains", 2, 2, contains)
-	add("ascii", 1, 1, native(intType, "ascii(%s)"), s)
-	add("chr", 1, 1, chr, expr.Long)
+	add("ascii", 1, 1, expr.Native(intType, "ascii(%s)"), s)
+	add("chr", 1, 1, expr.Native(stringType, "(case when %[1]s < 0 then '' else chr(cast(%[1]s & 255 as integer)) end)"), expr.Long)
 	add("levenshtein", 2, 2, levenshtein, s)
 	add("soundex", 1, 1, inGo(stringType, soundex), s)
 	add("like", 2, 3, like, s)
@@ -111,17 +103,6 @@ func library() expr.Library {
 		all[name] = all[same]
 	}
 	return all
-}
-
-// native translates to format, which has a verb for each argument.
-func native(result expr.Type, format string) translate {
-	return func(call *expr.Call) (expr.Value, error) {
-		arguments := make([]any, len(call.Args))
-		for i, argument := range call.Args {
-			arguments[i] = argument
-		}
-		return expr.Of(result, format, arguments...), nil
-	}
 }
 
 // plain is the translation of a function of one argument that cannot fail.

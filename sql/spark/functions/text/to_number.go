@@ -23,7 +23,7 @@ type numberFormat struct {
 }
 
 var numberFormatSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(S|MI)?(\$)?([09]+(?:[,G][09]+)*)?(?:([.D])([09]*))?(S|MI|PR)?$`)
+	return regexp.MustCompile(`^(S|MI)?(\$)?([09]+(?:[,G][09]+)*)(?:([.D])([09]*))?(S|MI|PR)?$`)
 })
 
 func toNumber(call *expr.Call) (expr.Value, error) {
@@ -35,7 +35,7 @@ func toNumber(call *expr.Call) (expr.Value, error) {
 	if format != nil {
 		parts = numberFormatSyntax().FindStringSubmatch(strings.ToUpper(*format))
 	}
-	if parts == nil || parts[3]+parts[5] == "" || parts[1] != "" && parts[6] != "" {
+	if parts == nil || parts[1] != "" && parts[6] != "" {
 		return expr.Value{}, fmt.Errorf("the format %s is not supported; write it like S$9,999.99", call.Args[1])
 	}
 	f := numberFormat{
@@ -49,6 +49,8 @@ func toNumber(call *expr.Call) (expr.Value, error) {
 	lenient := call.Name == "try_to_number"
 	read := func(out *rows.Builder, row *rowwise.Row) error {
 		switch n, ok := f.read(row.Bytes(0)); {
+		case ok && f.scale == 0 && !bytes.ContainsAny(row.Bytes(0), "0123456789"):
+			return fmt.Errorf("%s has no digits, on which Spark fails too; turn it into NULL first", rows.Quote(row.Bytes(0)))
 		case ok:
 			out.Decimal(n)
 		case lenient:
@@ -86,7 +88,7 @@ func (f *numberFormat) read(text []byte) (n decimal128.Num, ok bool) {
 		return n, false
 	}
 	sizes := make([]int, 0, rows.MaxPrecision)
-	for more := len(f.groups) > 0; more && len(sizes) <= len(f.groups); more = take(",") {
+	for more := true; more && len(sizes) <= len(f.groups); more = take(",") {
 		sizes = append(sizes, run())
 	}
 	if len(sizes) > len(f.groups) {
@@ -107,8 +109,10 @@ func (f *numberFormat) read(text []byte) (n decimal128.Num, ok bool) {
 			places = run()
 		}
 	}
-	if sign(f.signAfter); bracket && take(">") {
-		negative = true
+	if sign(f.signAfter); bracket {
+		if negative = take(">"); !negative {
+			return n, false
+		}
 	}
 	if places > f.scale || len(text) > 0 {
 		return n, false
