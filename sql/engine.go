@@ -39,6 +39,9 @@ type Function struct {
 	Result     rows.Type
 	// Call returns a value for each row, also where an argument is NULL. It is called concurrently.
 	Call func(arguments arrow.RecordBatch) (arrow.Array, error)
+	// BuiltIn vouches that the name is new and that the result depends on the
+	// arguments alone, so the engine may fold, share and push down its calls.
+	BuiltIn bool
 	// Close is called when the engine closes.
 	Close func()
 }

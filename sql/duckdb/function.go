@@ -19,16 +19,10 @@ import (
 
 // Register implements sql.Engine.
 func (e *Engine) Register(ctx context.Context, function sql.Function) error {
-	// DuckDB would add an overload, and then choose between the two by the arguments' types.
-	namesakes, err := e.Query(ctx, "select 1 from duckdb_functions() where function_type <> 'table' and lower(function_name) = lower("+sql.DuckDB.QuoteString(function.Name)+")")
-	if err != nil {
-		return err
-	}
-	defer namesakes.Close()
-	if count, err := rows.Drain(namesakes); err != nil {
-		return err
-	} else if count > 0 {
-		return fmt.Errorf("there is a function named %s already; choose another name", function.Name)
+	if !function.BuiltIn {
+		if err := e.refuseNamesake(ctx, function.Name); err != nil {
+			return err
+		}
 	}
 	l, err := e.lease()
 	if err != nil {
@@ -48,13 +42,30 @@ func (e *Engine) Register(ctx context.Context, function sql.Function) error {
 	defer duck.DestroyLogicalType(&result)
 	duck.ScalarFunctionSetReturnType(handle, result)
 	duck.ScalarFunctionSetSpecialHandling(handle) // of NULL
-	duck.ScalarFunctionSetVolatile(handle)
+	if !function.BuiltIn {
+		duck.ScalarFunctionSetVolatile(handle)
+	}
 	duck.ScalarFunctionSetExtraInfo(handle, lend(function), C.etlScanFree)
 	duck.ScalarFunctionSetFunction(handle, C.etlFunctionCall)
 	if duck.RegisterScalarFunction(l.session.handle, handle) != duck.StateSuccess {
 		return fmt.Errorf("could not register the function %s", function.Name)
 	}
 	e.functions = append(e.functions, function)
+	return nil
+}
+
+func (e *Engine) refuseNamesake(ctx context.Context, name string) error {
+	// DuckDB would add an overload, and then choose between the two by the arguments' types.
+	namesakes, err := e.Query(ctx, "select 1 from duckdb_functions() where function_type <> 'table' and lower(function_name) = lower("+sql.DuckDB.QuoteString(name)+")")
+	if err != nil {
+		return err
+	}
+	defer namesakes.Close()
+	if count, err := rows.Drain(namesakes); err != nil {
+		return err
+	} else if count > 0 {
+		return fmt.Errorf("there is a function named %s already; choose another name", name)
+	}
 	return nil
 }
 

@@ -17,6 +17,9 @@ type Value struct {
 	// Literal is set where the user wrote a constant other than NULL: the text of
 	// a string, the digits of a number, "true" or "false".
 	Literal *string
+	// Converted says that Literal has been through a cast, so that decimal
+	// arithmetic counts the digits of its type and not its own.
+	Converted bool
 	// Constant says that the value is the same in every row.
 	Constant bool
 	// Volatile says that evaluating SQL twice may give two values.
