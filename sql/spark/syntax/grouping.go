@@ -33,7 +33,7 @@ func (p *parser) groupBy(at At) *GroupBy {
 }
 
 func (g grouping) key() int {
-	g.Keys = append(g.Keys, g.parser.expression())
+	g.Keys = append(g.Keys, g.expression())
 	return len(g.Keys) - 1
 }
 

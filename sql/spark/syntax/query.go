@@ -75,14 +75,15 @@ func (p *parser) queryAfter(at At, with []CTE, from Relation) *Query {
 	} else {
 		query.Body = p.setOperations(windows, "union", "except", "minus")
 	}
-	if p.accept("order", "by") {
+	switch {
+	case p.accept("order", "by"):
 		query.OrderBy = list(p, p.sortItem)
-	} else if p.accept("cluster", "by") {
+	case p.accept("cluster", "by"):
 		query.DistributeBy = list(p, p.expression)
 		for _, key := range query.DistributeBy {
 			query.SortBy = append(query.SortBy, SortItem{At: At(key.Offset()), Expr: key, NullsFirst: true})
 		}
-	} else {
+	default:
 		if p.accept("distribute", "by") {
 			query.DistributeBy = list(p, p.expression)
 		}
