@@ -42,7 +42,7 @@ type Function struct {
 	// BuiltIn vouches that the name is new and that the result depends on the
 	// arguments alone, so the engine may fold, share and push down its calls.
 	BuiltIn bool
-	// Close is called when the engine closes.
+	// Close, if set, is called when the engine closes.
 	Close func()
 }
 

@@ -61,7 +61,7 @@ func (c caster) allows(from, to Type) bool {
 	case to.Kind == Timestamp:
 		return from.IsNumeric() || from.Kind == Boolean && !c.strict
 	default:
-		return scalar(from) && scalar(to) || isANSIInterval(from) && to.IsIntegral() || from.IsIntegral() && isANSIInterval(to)
+		return scalar(from) && scalar(to) || isANSIInterval(from) && to.IsIntegral() || from.IsIntegral() && isANSIInterval(to) && to.From == to.To
 	}
 }
 

@@ -39,3 +39,5 @@ select current_database(), current_catalog()
 select current_schema()
 select spark_partition_id() >= 0
 select length(version()) > 0, length(current_user()) > 0
+select decode(v, 1, 2.5), decode(v, 1, date'2023-04-05', 2, null) from values (1), (2) t(v)
+select v, monotonically_increasing_id() from values ('a') t(v)

@@ -120,3 +120,8 @@ select interval 1 day / 0
 select interval 1 day + interval 1 month
 select date'2023-01-31' + make_interval(0, 1, 0, 1), timestamp'2023-01-31 10:00:00' - make_interval(1, 0, 1, 0, 2), make_interval(0, 1) + make_interval(0, 0, 0, 2), -make_interval(1)
 select count(*) from values (date'1998-09-02'), (date'1998-09-03') t(d) where d <= date'1998-12-01' - interval '90' day and d <= '1998-09-02'
+-- The valid parts of cases above that Spark fails as a whole
+select v + 1, 1 + v, v - 31, v + 1Y, v - date'2023-01-01', v + interval 1 month, v - interval 1 year, v + interval 2 days, v + interval 24 hours, v - interval 1 day 1 second, interval 1 day + v from values (date'2024-01-31'), (date'2024-02-29'), (null) t(v)
+select (1, 'a') = (1, 'a'), (1, 2) < (1, 3), array(1) = array(1L), X'01' < X'FF', 'a' = X'61', false < true, null = null, null <=> null
+select v in ('1', '3'), v in ('2'), d in ('2023-04-05', '2023-04-07'), (v, d) in ((1, date'2023-04-05')) from values (1, date'2023-04-05'), (2, date'2023-04-06'), (null, null) t(v, d)
+select v * 2L, v * bigint(2), v * -(2), v * +2, v * coalesce(2), v * if(true, 2, 3) from values (1.25) t(v)
