@@ -41,7 +41,9 @@ func Open(config Config) (*Engine, error) {
 func (e *Engine) Close() error {
 	if e.db != nil {
 		for _, function := range e.functions {
-			function.Close()
+			if function.Close != nil {
+				function.Close()
+			}
 		}
 		e.main.close()
 		e.db.release()
