@@ -102,18 +102,16 @@ func within(v Value, t Type) Value {
 }
 
 func multiply(s Session, a, b Value, result Type) Value {
-	x, y := a.Type, b.Type
-	switch {
-	case result.Scale < x.Scale+y.Scale:
+	if result.Scale < a.Type.Scale+b.Type.Scale {
 		return scaled(s, "multiply", a, b, result)
-	case x.Precision+y.Precision > digits64:
-		// The wider operand is the likelier to have 128 bits already.
-		if x.Precision < y.Precision {
-			a, b, x = b, a, y
-		}
-		a = native(a, DecimalOf(max(x.Precision, digits64+1), x.Scale))
 	}
-	return Of(result, "(%s * %s)", a, b)
+	wide := a.Type.Precision+b.Type.Precision > digits64
+	if wide && !a.wide && !b.wide {
+		a = native(a, DecimalOf(max(a.Type.Precision, digits64+1), a.Type.Scale))
+	}
+	product := Of(result, "(%s * %s)", a, b)
+	product.wide = wide
+	return product
 }
 
 // Divide returns a/b, both decimals or whole numbers, rounded half up to the

@@ -26,6 +26,9 @@ type Value struct {
 	Volatile bool
 	// Name is the column, field or alias that the expression is, if it is one.
 	Name string
+
+	// wide says that DuckDB is known to hold this decimal in 128 bits, which spares a product a cast.
+	wide bool
 }
 
 // String returns the SQL.
