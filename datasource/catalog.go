@@ -66,8 +66,9 @@ type TableWrite struct {
 	// Mode is Append, Overwrite or MergeWrite. The last two touch only the
 	// partitions that the rows are in, or all of a table that has none.
 	Mode WriteMode
-	// Replaces, for MergeWrite, is the condition that old rows go by, in the job's dialect.
-	Replaces string
+	// Replaces, for MergeWrite, returns the condition that old rows go by, in the job's
+	// dialect. Only a write calls it: a Sink may also be opened for its receipts.
+	Replaces func() (string, error)
 	// Create allows a missing table to be made, with the rows' columns and PartitionBy.
 	Create      bool
 	PartitionBy []string

@@ -17,7 +17,12 @@ import (
 )
 
 // Writes reports whether step changes something that outlasts the run.
-func Writes(step *parser.Step) bool { return len(step.Target.Connector.Modes) > 0 }
+func Writes(step *parser.Step) bool {
+	if step.Target.Connector.InCatalog && step.Mode == datasource.Execute {
+		return changesCatalog(step) // A retry must not skip a SET or a USE.
+	}
+	return len(step.Target.Connector.Modes) > 0
+}
 
 // Appends reports whether running step twice would double rows.
 func Appends(step *parser.Step) bool { return Writes(step) && step.Mode == datasource.Append }
@@ -25,12 +30,12 @@ func Appends(step *parser.Step) bool { return Writes(step) && step.Mode == datas
 // Executes reports whether step has an effect of which only its author knows.
 func Executes(step *parser.Step) bool { return step.Mode == datasource.Execute || transforms(step) }
 
-// transforms reports whether a transformer of step changes something outside the run.
+// transforms reports whether a transformer or the local SQL of step changes something outside the run.
 func transforms(step *parser.Step) bool {
 	source := step.Source.Connector
 	looksUp := source.Dialect != 0 && feedsLaterSteps(step) && step.SQLDialect.OnlyReads(step.SQL)
 	byKeys := source.EffectIf != nil && source.EffectIf(func(name string) string { return keyValue(step.Source, name) })
-	return step.Target.Connector.HasEffect || step.Target.Connector.TargetHasEffect || source.HasEffect && !looksUp || byKeys
+	return step.Target.Connector.HasEffect || step.Target.Connector.TargetHasEffect || source.HasEffect && !looksUp || byKeys || changesCatalog(step)
 }
 
 // feedsLaterSteps reports whether step's result stays in the run.
@@ -43,7 +48,7 @@ func IsOrdered(job *parser.Job, step *parser.Step) bool {
 	switch {
 	case !Writes(step), Appends(step), step.Mode == datasource.Execute, step.Mode == datasource.Replace:
 		return false
-	case step.Mode == datasource.Overwrite:
+	case step.Mode == datasource.Overwrite, step.Mode == datasource.MergeWrite:
 		return !hasTargetPerWindow(job, step)
 	default:
 		return true
@@ -55,8 +60,9 @@ func IsOrdered(job *parser.Job, step *parser.Step) bool {
 // skipped, would not bring back.
 // It is also true of a write that rejects rows: run again, it might replace its reject file with a shorter one.
 // And of one whose target the job reads first: run again, it would build on its own result.
+// And of a mergewrite, which would double the rows that its condition does not choose.
 func needsReceipt(job *parser.Job, step *parser.Step) bool {
-	return Writes(step) && (step.Checks.Rejects() || slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], Appends) || len(seeing(job, step)) > 0)
+	return Writes(step) && (step.Mode == datasource.MergeWrite || step.Checks.Rejects() || slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], Appends) || len(seeing(job, step)) > 0)
 }
 
 func namesTarget(setting parser.KeySetting) bool {
@@ -75,7 +81,7 @@ func targetVariables(step *parser.Step) (names []string) {
 
 // hasTargetPerWindow reports whether no two windows write to one table, file or partition.
 func hasTargetPerWindow(job *parser.Job, step *parser.Step) bool {
-	if keyValue(step.Target, "partitionBy") != "" {
+	if keyValue(step.Target, "partitionBy") != "" && !step.Target.Connector.InCatalog {
 		return true // The file target refuses a partition that windows would share.
 	}
 	names := targetVariables(step)
@@ -104,6 +110,9 @@ func Reads(step, writer *parser.Step) bool {
 	if !Writes(writer) || writer.Mode == datasource.Execute {
 		return false
 	}
+	if writer.Target.Connector.InCatalog {
+		return readsCatalog(step, writer)
+	}
 	if writer.Target.Connector.Dialect == 0 {
 		return mayAddFiles(writer, step)
 	}
@@ -113,9 +122,18 @@ func Reads(step, writer *parser.Step) bool {
 	if database(step.Source) != database(writer.Target) {
 		return false
 	}
+	return selectsFrom(cmp.Or(step.SQL, "from "+keyValue(step.Source, "tableName")), targetName(writer), false)
+}
+
+// selectsFrom reports whether query names the table: after a database's name, if qualified is set.
+func selectsFrom(query, name string, qualified bool) bool {
+	database := `([^\s,()]+\.)`
+	if !qualified {
+		database += "?"
+	}
 	// The name counts after a word or sign that starts a table's, where a column's of the same name does not stand.
-	table := regexp.MustCompile(`(?i)\b(from|join|table)\s+([^\s,()]+(\s+\w+)?\s*,\s*)*([^\s,()]+\.)?["` + "`" + `]?` + regexp.QuoteMeta(targetName(writer)) + `(\W|$)`)
-	return table.MatchString(cmp.Or(step.SQL, "from "+keyValue(step.Source, "tableName")))
+	table := regexp.MustCompile(`(?i)\b(from|join|table)\s+([^\s,()]+(\s+\w+)?\s*,\s*)*` + database + `["` + "`" + `]?` + regexp.QuoteMeta(name) + `(\W|$)`)
+	return table.MatchString(query)
 }
 
 // HasFixedTarget reports whether step writes to the same table or file in every run.
@@ -132,7 +150,7 @@ func keyValue(endpoint parser.Endpoint, key string) (value string) {
 
 // SameTarget reports whether two steps may write to one table or file.
 func SameTarget(a, b *parser.Step) bool {
-	return a.Target.Connector == b.Target.Connector && targetName(a) == targetName(b)
+	return sameSystem(a.Target.Connector, b.Target.Connector) && targetName(a) == targetName(b)
 }
 
 // targetName returns the last part of the name of step's table, or else of its file, in lower case.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/etl-run/etl/datasource/warehouse"
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
@@ -18,10 +19,11 @@ type Project struct {
 	Config *config.Config
 	RunLog runlog.Location
 
-	memoryLimit string
-	threads     int
-	tempDir     string
-	diffLimit   int
+	memoryLimit  string
+	threads      int
+	tempDir      string
+	warehouseDir string
+	diffLimit    int
 }
 
 const diffLimitKey = "etl.default.incrementalDiff.limit"
@@ -36,13 +38,14 @@ func NewProject(settings *config.Config) (*Project, error) {
 	threads, threadsErr := count(settings, "etl.threads", 0)
 	diffLimit, diffErr := count(settings, diffLimitKey, 5_000_000)
 	runLogURL, urlErr := settings.RunLogURL()
-	if err := errors.Join(limitErr, tempErr, threadsErr, diffErr, urlErr); err != nil {
+	warehouseDir, warehouseErr := warehouse.Root(settings)
+	if err := errors.Join(warehouseErr, limitErr, tempErr, threadsErr, diffErr, urlErr); err != nil {
 		return nil, err
 	}
 
 	p := &Project{
 		Dir: dir, Config: settings, RunLog: runlog.Location{Dir: settings.StateDir(), URL: runLogURL},
-		memoryLimit: memoryLimit.Reveal(), tempDir: tempDir.Reveal(), threads: threads, diffLimit: diffLimit,
+		memoryLimit: memoryLimit.Reveal(), tempDir: tempDir.Reveal(), threads: threads, diffLimit: diffLimit, warehouseDir: warehouseDir,
 	}
 	if memoryLimit.IsSet() && !sizePattern.MatchString(p.memoryLimit) {
 		return nil, errors.New("etl.memoryLimit has to be a size such as 500MB or 4GB")

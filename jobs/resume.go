@@ -18,7 +18,7 @@ import (
 // Undoes reports whether step may remove what later wrote, going by their names.
 func Undoes(step, later *parser.Step) bool {
 	if step.Mode == datasource.Execute {
-		return later.Target.Connector == step.Target.Connector && removal.MatchString(step.SQL) && mentions(step.SQL, targetName(later))
+		return sameSystem(later.Target.Connector, step.Target.Connector) && removal.MatchString(step.SQL) && mentions(step.SQL, targetName(later))
 	}
 	return Writes(step) && !Appends(step) && SameTarget(step, later)
 }

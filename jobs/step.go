@@ -39,6 +39,10 @@ func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 	env.Define = func(name, value string) {
 		r.vars.Define(name, r.pinVariable(step, name, value), originOf(isFetched(step) || step.Target.Connector.HasEffect))
 	}
+	env.SQL = func() (string, sql.Dialect, error) {
+		expanded, err := r.vars.SQL(step.SQL, step.SQLPos, step.SQLDialect)
+		return expanded.Text, step.SQLDialect, err
+	}
 	r.offerServices(env)
 	return &stepRun{Step: step, parent: r, record: record, env: env}
 }
@@ -46,7 +50,7 @@ func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 // isFetched reports whether a step's rows come from outside, not from a query of the job's author.
 func isFetched(step *parser.Step) bool {
 	source := step.Source.Connector
-	return source.Dialect == 0 && source != local.Temp && source != local.Nothing
+	return source.Dialect == 0 && source != local.Temp && source != local.Nothing && !source.InCatalog
 }
 
 func originOf(fetched bool) variables.Origin {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/warehouse"
 	"github.com/etl-run/etl/internal/digest"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
@@ -26,6 +28,7 @@ type workspace struct {
 	dir    string
 	engine sql.Engine
 	spark  sql.Engine
+	tables *warehouse.Warehouse
 }
 
 func (r *Runner) newWorkspace(job *parser.Job) *workspace {
@@ -81,15 +84,38 @@ func (w *workspace) localEngine() (sql.Engine, error) {
 	return w.engine, nil
 }
 
+func (w *workspace) warehouse() *warehouse.Warehouse {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.tables == nil {
+		w.tables = warehouse.New(warehouse.Config{
+			Root: w.project.warehouseDir, Project: w.project.Dir, Zone: w.job.Zone, Dialect: w.job.Dialect, Engine: w.localEngine, Log: w.log,
+		})
+	}
+	return w.tables
+}
+
+func (w *workspace) catalog() (datasource.Catalog, error) { return w.warehouse(), nil }
+
+// duckDBEngine is the local engine with the warehouse's tables.
+func (w *workspace) duckDBEngine() (sql.Engine, error) {
+	embedded, err := w.localEngine()
+	if err != nil {
+		return nil, err
+	}
+	return w.warehouse().Mount(embedded), nil
+}
+
 func (w *workspace) sparkEngine() (sql.Engine, error) {
 	embedded, err := w.localEngine()
 	if err != nil {
 		return nil, err
 	}
+	tables := w.warehouse()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.spark == nil {
-		w.spark = spark.New(embedded, spark.Config{Zone: w.job.Zone, Warn: func(message string) { w.log.Warn(message) }})
+		w.spark = spark.New(embedded, spark.Config{Zone: w.job.Zone, Catalog: tables, Warn: func(message string) { w.log.Warn(message) }})
 	}
 	return w.spark, nil
 }
@@ -100,6 +126,9 @@ func (w *workspace) close() (err error) {
 	}
 	if w.engine != nil {
 		err = errors.Join(err, w.engine.Close())
+	}
+	if w.tables != nil {
+		err = errors.Join(err, w.tables.Close())
 	}
 	if w.dir != "" {
 		err = errors.Join(err, os.RemoveAll(w.dir))

@@ -2,6 +2,7 @@ package transformers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -19,7 +20,7 @@ import (
 
 var ddl = &datasource.Connector{
 	Name:      "DDL",
-	Summary:   "Runs the SQL files below a folder on a database, in the order of their paths.",
+	Summary:   "Runs the SQL files below a folder on a database or the warehouse, in the order of their paths.",
 	NewSource: func() datasource.Source { return &ddlSource{} },
 	HasEffect: true,
 	Transient: databaseTransient,
@@ -42,57 +43,83 @@ func (s *ddlSource) Open(ctx context.Context, env *datasource.Env, _ datasource.
 	return noResult(s.run(ctx, env))
 }
 
+// Validate allows the dbType hive.
+func (s *ddlSource) Validate(datasource.WriteMode) error { return nil }
+
+// ddlFile is a file to run, on the warehouse or else on the connection.
+type ddlFile struct {
+	path    string
+	forHive bool
+}
+
 func (s *ddlSource) run(ctx context.Context, env *datasource.Env) error {
-	connector, _, err := s.find(env)
-	if err != nil {
-		return err
-	}
 	files, err := s.choose(env)
 	if err != nil {
 		return fmt.Errorf("ddlPath: %w", err)
 	}
-	for _, file := range files { // before any runs
-		if _, err := readDDL(file, connector.Dialect); err != nil {
-			return fmt.Errorf("%s: %w", file, err)
-		}
-	}
-	session, err := s.open(ctx, env)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	for _, file := range files {
-		script, err := readDDL(file, connector.Dialect)
-		if err == nil {
-			_, err = session.Execute(ctx, script)
-		}
+	dialects := map[bool]sql.Dialect{true: sql.Spark}
+	connects := slices.ContainsFunc(files, func(file ddlFile) bool { return !file.forHive })
+	if connects {
+		connector, _, err := s.find(env)
 		if err != nil {
-			return fmt.Errorf("%s: %w", file, err)
+			return err
 		}
-		env.Log.Info("ran", "file", file)
+		dialects[false] = connector.Dialect
+	}
+	for _, file := range files { // before any runs
+		if _, err := readDDL(file.path, dialects[file.forHive]); err != nil {
+			return fmt.Errorf("%s: %w", file.path, err)
+		}
+	}
+	executors := map[bool]func(context.Context, string) (int64, error){true: func(ctx context.Context, script string) (int64, error) {
+		engine, err := env.Spark()
+		if err != nil {
+			return 0, err
+		}
+		return engine.Exec(ctx, script)
+	}}
+	if connects {
+		session, err := s.open(ctx, env)
+		if err != nil {
+			return err
+		}
+		defer session.Close()
+		executors[false] = session.Execute
+	}
+	for _, file := range files {
+		script, err := readDDL(file.path, dialects[file.forHive])
+		if err == nil {
+			_, err = executors[file.forHive](ctx, script)
+		}
+		if fault, ok := errors.AsType[*sql.SyntaxError](err); ok { // Its offset is none in the step's SQL.
+			return fmt.Errorf("%s:%d: %s", file.path, 1+strings.Count(script[:min(fault.Offset, len(script))], "\n"), err.Error())
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", file.path, err)
+		}
+		env.Log.Info("ran", "file", file.path)
 	}
 	return nil
 }
 
-func (s *ddlSource) choose(env *datasource.Env) (files []string, err error) {
+func (s *ddlSource) choose(env *datasource.Env) (files []ddlFile, err error) {
 	root := env.Resolve(s.Path)
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return []string{root}, err
+		return []ddlFile{{root, s.isHive()}}, err
 	}
 	names, err := visibleFiles(root)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(names, forHive.MatchString); i >= 0 {
-		return nil, fmt.Errorf("%s is for Hive, going by its path, and %w; move it away, or name a folder below", names[i], errHive)
-	}
 	runs, rule := isSQLFile, "its name ends in neither .sql nor .ddl"
-	if strings.EqualFold(s.DBType, yellowbrick) && slices.ContainsFunc(names, forYellowbrick.MatchString) {
+	switch {
+	case s.isHive() && slices.ContainsFunc(names, forHive.MatchString):
+		runs, rule = forHive.MatchString, "other files have hive in their paths, and it has not"
+	case strings.EqualFold(s.DBType, yellowbrick) && slices.ContainsFunc(names, func(name string) bool { return forYellowbrick.MatchString(name) && !forHive.MatchString(name) }):
 		runs, rule = forYellowbrick.MatchString, "other files have yb or agg in their paths, and it has not"
 	}
 	for _, name := range names {
-		if runs(name) {
-			files = append(files, filepath.Join(root, name))
+		if runs(name) || forHive.MatchString(name) {
+			files = append(files, ddlFile{filepath.Join(root, name), s.isHive() || forHive.MatchString(name)})
 		} else {
 			env.Log.Warn("a file is left out: "+rule, "file", name)
 		}

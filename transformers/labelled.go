@@ -20,8 +20,6 @@ type labelledDatabase struct {
 
 const yellowbrick = "yellowbrick"
 
-var errHive = errors.New("Hive is not available in this version") //nolint:staticcheck // A name.
-
 // likelySystem is for parsing, which knows no URL.
 func likelySystem(label string) *datasource.Connector {
 	if label = strings.ToLower(label); strings.Contains(label, "mysql") || strings.Contains(label, "maria") {
@@ -31,11 +29,13 @@ func likelySystem(label string) *datasource.Connector {
 }
 
 func (d labelledDatabase) Validate(datasource.WriteMode) error {
-	if strings.EqualFold(d.DBType, "hive") {
-		return errHive
+	if d.isHive() {
+		return errors.New("there is no JDBC connection to Hive; write the SQL in a step with source=hive")
 	}
 	return nil
 }
+
+func (d labelledDatabase) isHive() bool { return strings.EqualFold(d.DBType, "hive") }
 
 func (d labelledDatabase) find(env *datasource.Env) (*datasource.Connector, config.Connection, error) {
 	connection, system, err := env.Settings.Database(d.DBName, d.DBType)

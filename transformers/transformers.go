@@ -31,13 +31,13 @@ var BuiltIn = []*datasource.Connector{
 	nonSCD,
 	jdbcLoad,
 	jdbcAutoCreateDim,
+	dropExternalTable,
+	noPartitionAlert,
+	detectChange,
 }
 
 // aliases are other names of built-ins, in the form that shortName gives.
 var aliases = map[string]string{"deletefile": "fileclean", "ziptable": "scd"}
-
-// unavailable are the transformers of SharpETL that cannot run yet, unless BuiltIn has them.
-var unavailable = []string{"DropExternalTable", "NoPartitionAlert", "DetectChange"}
 
 // Connectors is every type that may follow source= or target=.
 var Connectors = slices.Concat(all.Connectors, []*datasource.Connector{Family}, functionTypes)
@@ -72,10 +72,7 @@ func choose(key func(name string) string) (*datasource.Connector, error) {
 		}
 		names = append(names, strings.TrimSuffix(connector.Name, suffix))
 	}
-	if slices.ContainsFunc(unavailable, func(known string) bool { return shortName(known) == name }) {
-		return nil, fmt.Errorf("%s is not available in this version", lastSegment(className))
-	}
-	hint := cmp.Or(suggest.Hint(name, slices.Concat(names, unavailable)),
+	hint := cmp.Or(suggest.Hint(name, names),
 		"; for a script add transformerType=dynamic_object, or else choose from "+strings.Join(names, ", "))
 	return nil, fmt.Errorf("%q is not a built-in transformer%s", lastSegment(className), hint)
 }

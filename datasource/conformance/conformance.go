@@ -34,6 +34,8 @@ type Subject struct {
 	URL string
 	// Engine starts the local engine, for a connector that uses it.
 	Engine func(zone *time.Location, tempDir string) (sql.Engine, error)
+	// Offer, if set, completes each Env, as with a Catalog.
+	Offer func(t testing.TB, env *datasource.Env)
 
 	// Native are the kinds that come back as themselves. Any other has to come
 	// back equal when read with Read.Declared and converted to its type.

@@ -96,6 +96,7 @@ func (s *suite) failures(t *testing.T) {
 func (p *place) failEachWay(mode datasource.WriteMode, rest Row, settings []string) {
 	p.t.Helper()
 	const size = 500
+	p.stepSQL("select * from source where id > 0")
 	whole := Batch(p.t, p.schema, p.env.Zone, numbered(faultBatches*size, rest...)...)
 	var batches []arrow.RecordBatch
 	for i := range int64(faultBatches) {

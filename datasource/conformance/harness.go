@@ -59,6 +59,9 @@ func (s Subject) Env(t testing.TB) *datasource.Env {
 		}
 		return engine, err
 	})
+	if s.Offer != nil {
+		s.Offer(t, env)
+	}
 	return env
 }
 

@@ -1,18 +1,20 @@
 package conformance
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/sql"
 )
 
 func (s *suite) modes(t *testing.T) {
 	tests := map[datasource.WriteMode]func(*testing.T){
 		datasource.Append: s.append, datasource.Overwrite: s.overwrite, datasource.Upsert: s.upsert,
 		datasource.Delete: s.delete, datasource.Replace: s.replace, datasource.Execute: s.execute,
-		datasource.SCD2: s.scd2,
+		datasource.SCD2: s.scd2, datasource.MergeWrite: s.mergeWrite,
 	}
 	for _, mode := range s.Connector.Modes {
 		if tests[mode] == nil {
@@ -140,7 +142,33 @@ func (s *suite) replace(t *testing.T) {
 	})
 }
 
+func (s *suite) mergeWrite(t *testing.T) {
+	s.test(t, "keeps what the condition does not choose", pair, func(p *place) {
+		p.write(datasource.Append, table("1|gold", "2|tin", "3|∅"))
+		p.stepSQL("select * from source where tier = 'gold'")
+		for range 2 {
+			p.write(datasource.MergeWrite, table("4|gold"))
+			p.expect(table("2|tin", "3|∅", "4|gold"))
+		}
+		p.stepSQL("select * from source")
+		p.refuse(saying("where"), datasource.MergeWrite, table("5|gold"))
+	})
+}
+
+func (p *place) stepSQL(text string) {
+	p.env.SQL = func() (string, sql.Dialect, error) { return text, sql.DuckDB, nil }
+}
+
 func (s *suite) execute(t *testing.T) {
+	if s.Connector.InCatalog {
+		s.test(t, "once", pair, func(p *place) {
+			p.write(datasource.Append, table("1|gold"))
+			_, err := p.harness.Execute(p.ctx, fmt.Sprintf("update %s set id = id + 10; insert into %[1]s values (3, 'a;b')", p.name))
+			p.must(err)
+			p.expect(table("11|gold", "3|a;b"))
+		})
+		return
+	}
 	s.test(t, "once and atomically", pair, func(p *place) {
 		p.write(datasource.Append, table("1|gold", "2|silver"), "primaryKeys=id")
 		if changed := p.execute("update TABLE set id = id + 10; -- a comment; with a semicolon\ninsert into TABLE values (3, 'a;b');"); changed != 3 {

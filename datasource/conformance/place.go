@@ -186,7 +186,7 @@ func (p *place) comparable(in rows.Stream) []Row {
 			}
 		}
 	}
-	if p.isDatabase() {
+	if p.isDatabase() || p.Connector.InCatalog {
 		slices.SortFunc(data, slices.Compare)
 	}
 	return data
@@ -216,6 +216,9 @@ func (p *place) inventory() []string {
 	p.t.Helper()
 	var found []string
 	p.must(fs.WalkDir(os.DirFS(p.env.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if p.Connector.InCatalog && err == nil && (entry.IsDir() || strings.HasSuffix(path, ".parquet") || strings.Contains(path, ".etl-links")) {
+			return nil // Each write to such a table has files of its own, and each read links to them.
+		}
 		// The folder made for a database's file holds no data, and may stay.
 		if err == nil && path != "." && (!entry.IsDir() || !p.isDatabase()) {
 			found = append(found, "file "+path)

@@ -65,6 +65,9 @@ func (c Change) Put(ctx context.Context, name string, content []byte) error {
 	return err
 }
 
+// Retract takes back the file that was staged last.
+func (c Change) Retract() { c.stage.staged = c.stage.staged[:len(c.stage.staged)-1] }
+
 // TakeTurn holds the folder's lock until Close.
 func (c Change) TakeTurn(ctx context.Context) error { return c.stage.takeTurn(ctx) }
 

@@ -25,6 +25,7 @@ var ownKeys = []struct{ key, variable string }{
 	{"etl.memoryLimit", "ETL_MEMORY_LIMIT"},
 	{"etl.threads", "ETL_THREADS"},
 	{"etl.tempDir", "ETL_TEMP_DIR"},
+	{"etl.warehouse.dir", "ETL_WAREHOUSE_DIR"},
 	{runLogURL, "ETL_RUNLOG_URL"},
 	{vaultAddress, "VAULT_ADDR"},
 	{vaultToken, "VAULT_TOKEN"},
