@@ -78,7 +78,7 @@ func shift(s Session, name string, convert func(int64, *time.Location) int64, mo
 var shortZones = map[string]string{
 	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires", "ART": "Africa/Cairo",
 	"AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka", "CAT": "Africa/Harare", "CNT": "America/St_Johns",
-	"CST": "America/Chicago", "CTT": "Asia/Shanghai", "EAT": "Africa/Addis_Ababa", "ECT": "Europe/Paris",
+	"CST": "America/Chicago", "CTT": "Asia/Shanghai", "EAT": "Africa/Addis_Ababa", "ECT": "Europe/Paris", //nolint:misspell // It is a zone.
 	"IET": "America/Indiana/Indianapolis", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "MIT": "Pacific/Apia", "NET": "Asia/Yerevan",
 	"NST": "Pacific/Auckland", "PLT": "Asia/Karachi", "PNT": "America/Phoenix", "PRT": "America/Puerto_Rico",
 	"PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal", "VST": "Asia/Ho_Chi_Minh",
@@ -89,7 +89,9 @@ var offsetPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:UTC|UT|GMT)?([+-])(?:(\d\d?)(?::(\d\d?)|:(\d\d):(\d\d))?|(\d\d)(\d\d)(\d\d)?)$`)
 })
 
-// zones holds the names that were valid, of which there are only so many.
+const maxKnownZones, maxZoneName = 4096, 64
+
+// zones holds invalid names too, as nil, since looking for one reads the disk.
 var zones = struct {
 	sync.RWMutex
 	byName map[string]*time.Location
@@ -98,15 +100,17 @@ var zones = struct {
 // ParseZone reads a zone as Java does: an offset, a region or a short name.
 func ParseZone(name string) (zone *time.Location, ok bool) {
 	zones.RLock()
-	zone = zones.byName[name]
+	zone, known := zones.byName[name]
 	zones.RUnlock()
-	if zone == nil {
+	if !known && len(name) <= maxZoneName {
 		name := strings.Clone(name) // so that the argument stays on the caller's stack
-		if zone = loadZone(name); zone != nil {
-			zones.Lock()
-			zones.byName[name] = zone
-			zones.Unlock()
+		zone = loadZone(name)
+		zones.Lock()
+		defer zones.Unlock()
+		if len(zones.byName) == maxKnownZones {
+			clear(zones.byName)
 		}
+		zones.byName[name] = zone
 	}
 	return zone, zone != nil
 }
