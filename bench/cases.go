@@ -10,6 +10,8 @@ type benchCase struct {
 	// verb is the command, if that is not run.
 	verb  string
 	flags []string
+	// client, if set, is timed in the place of etl, which is its server.
+	client func() command
 	// source holds the table lineitem, if the case reads that and not the CSV file.
 	source connection
 	output output

@@ -84,6 +84,9 @@ func measure(ctx context.Context, d *dataset, c benchCase, etl string, repeats i
 		}
 	}
 	tools := []tool{{program: etl, command: func(*dataset) command {
+		if c.client != nil {
+			return c.client()
+		}
 		return append(command{etl, cmp.Or(c.verb, "run"), cmp.Or(c.job, c.name) + ".sql"}, c.flags...)
 	}}}
 	for _, peer := range c.peers {

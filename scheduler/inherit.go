@@ -17,6 +17,9 @@ import (
 	"github.com/etl-run/etl/parser"
 )
 
+// inheritedOrigin is that of the span from 1970 up to SharpETL's last window. It agrees with every other.
+const inheritedOrigin = " "
+
 // heir copies from SharpETL's run log to ours.
 type heir struct {
 	old    *runlog.SharpETL
@@ -140,7 +143,7 @@ func (h *heir) inheritLast(ctx context.Context, series runlog.Series, runs []run
 			return fmt.Errorf("SharpETL's run %s ends at %q, which is no time of the form yyyyMMddHHmmss; correct its data_range_end", newest.ID, newest.To)
 		} else if len(runs) > 0 {
 			last = h.record(series, slices.MaxFunc(runs, func(a, b runlog.SharpETLRun) int { return strings.Compare(a.To, b.To) }))
-			return h.log.Inherit(ctx, last, runlog.Span{Axis: runlog.TimeAxis, End: last.End.UnixMicro()})
+			return h.log.Inherit(ctx, last, runlog.Span{Axis: runlog.TimeAxis, End: last.End.UnixMicro(), Origin: inheritedOrigin})
 		}
 	}
 	return h.log.Inherit(ctx, last)
@@ -188,12 +191,12 @@ func (h *heir) inheritUpstream(ctx context.Context, own []runlog.SharpETLRun) er
 	return errors.Join(err, h.log.Consume(ctx, h.series, passed))
 }
 
-// inherited returns the end of the windows and the offsets that SharpETL has finished, where it has.
-func (p *planner) inherited(ctx context.Context) (end time.Time, offsets datasource.Offsets, err error) {
+// inheritedOffsets returns how far SharpETL has read.
+func (p *planner) inheritedOffsets(ctx context.Context) (offsets datasource.Offsets, err error) {
 	runs, err := p.log.Attempts(ctx, p.base.Series, runlog.InheritedSlot)
 	for _, run := range runs {
 		reached, _ := datasource.ParseOffsets(run.Pins) // It is empty for other jobs.
-		end, offsets = maxTime(end, run.End), offsets.Advanced(reached)
+		offsets = offsets.Advanced(reached)
 	}
-	return end.In(p.job.Zone), offsets, logFailure(err)
+	return offsets, logFailure(err)
 }

@@ -60,7 +60,7 @@ func (p *planner) planOffsets(ctx context.Context) error {
 	if slot.Offsets.Stored, origin, err = p.runner.StoredOffsets(ctx, p.base.Series); err != nil {
 		return logFailure(err)
 	}
-	_, inherited, err := p.inherited(ctx)
+	inherited, err := p.inheritedOffsets(ctx)
 	if err != nil {
 		return err
 	} else if len(inherited) > 0 {

@@ -32,13 +32,11 @@ func (p *planner) planWindows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w := &windowPlanner{planner: p, grid: grid{anchor: p.job.DefaultStart, period: p.job.Period}, explicit: !from.IsZero()}
+	w := &windowPlanner{planner: p, grid: grid{period: p.job.Period}, explicit: !from.IsZero()}
 	if w.ledger, err = p.log.Ledger(ctx, p.base.Series, runlog.TimeAxis); err != nil {
 		return logFailure(err)
 	}
-	if err := w.anchor(ctx); err != nil {
-		return err
-	}
+	w.grid.anchor = startOf(p.job, w.ledger)
 	if err := w.ask(from, to); err != nil {
 		return err
 	}
@@ -85,27 +83,27 @@ func closed(g grid, job *parser.Job, now time.Time) time.Time {
 
 // Missing returns the stretches of time in which a job has windows that are due.
 func Missing(job *parser.Job, spans []runlog.Span, now time.Time) (missing []datasource.Window) {
-	if job.Period.IsZero() || job.DefaultStart.IsZero() {
+	start := startOf(job, spans)
+	if job.Period.IsZero() || start.IsZero() || isDrivenByUpstream(job) {
 		return nil
 	}
-	end := closed(grid{anchor: job.DefaultStart, period: job.Period}, job, now)
-	for _, gap := range ledger(spans).finished().gaps(stretch{job.DefaultStart.UnixMicro(), end.UnixMicro()}) {
+	end := closed(grid{anchor: start, period: job.Period}, job, now)
+	for _, gap := range ledger(spans).finished().gaps(stretch{start.UnixMicro(), end.UnixMicro()}) {
 		missing = append(missing, datasource.Window{Start: time.UnixMicro(gap.start).In(job.Zone), End: time.UnixMicro(gap.end).In(job.Zone)})
 	}
 	return missing
 }
 
-// anchor has windows go on from SharpETL's last, and those of a workflow that states no start from its first.
-func (w *windowPlanner) anchor(ctx context.Context) error {
-	switch end, _, err := w.inherited(ctx); {
-	case err != nil:
-		return err
-	case !end.IsZero():
-		w.grid.anchor = end
-	case w.job.Start == "" && !w.job.ImpliedStart.IsZero() && len(w.ledger) > 0:
-		w.grid.anchor = w.time(w.ledger[0].Start)
+// startOf returns a bound of the job's windows before which none is due. They go
+// on from SharpETL's last, and those of a workflow that states no start from its first.
+func startOf(job *parser.Job, spans ledger) time.Time {
+	switch {
+	case len(spans) > 0 && spans[0].Origin == inheritedOrigin:
+		return time.UnixMicro(spans[0].End).In(job.Zone)
+	case len(spans) > 0 && job.Start == "" && !job.ImpliedStart.IsZero():
+		return time.UnixMicro(spans[0].Start).In(job.Zone)
 	}
-	return nil
+	return job.DefaultStart
 }
 
 // ask settles the range to look at.

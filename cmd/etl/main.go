@@ -55,7 +55,7 @@ func main() {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(out), planCommand(out), scheduleCommand(out), forgetCommand(out), replayCommand(out), historyCommand(out))
+	root.AddCommand(runCommand(out), planCommand(out), scheduleCommand(out), forgetCommand(out), replayCommand(out), historyCommand(out), uiCommand(out))
 	root.AddCommand(singleJobCommand(out), batchJobCommand(out), encryptCommand(out), generatorCommand())
 	ctx := untilSignal()
 	folder.FollowParent()

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"slices"
@@ -26,6 +24,7 @@ func scheduleCommand(out *console) *cobra.Command {
 		d      = daemon.Daemon{Connectors: transformers.Connectors, Log: out.log}
 		runner = childRunner{out: out}
 		listen string
+		page   pageFlags
 		vars   []string
 	)
 	command := &cobra.Command{
@@ -46,7 +45,14 @@ func scheduleCommand(out *console) *cobra.Command {
 			if err := errors.Join(err, varsErr); err != nil {
 				return err
 			}
-			runner.args = append([]string{"run", "--output=json"}, forwarded(command.Flags(), "jobs", "grace", "rescan", "listen", "instance")...)
+			runner.args = append([]string{"run", "--output=json"}, forwarded(command.Flags(), "jobs", "grace", "rescan", "listen", "ui", "host", "instance")...)
+			if page.address != "" {
+				stop, err := page.serve(out.log, &runner.projectFlags, paths, time.Now)
+				if err != nil {
+					return fmt.Errorf("--ui: %w", err)
+				}
+				defer stop()
+			}
 			return serve(&d, listen)
 		},
 	}
@@ -55,6 +61,8 @@ func scheduleCommand(out *console) *cobra.Command {
 	set.DurationVar(&d.Grace, "grace", time.Minute, "how long running jobs may go on after a signal to stop")
 	set.DurationVar(&d.Rescan, "rescan", 5*time.Second, "how often to look for changed files")
 	set.StringVar(&listen, "listen", "", "serve /metrics and /healthz at this `address`, such as 127.0.0.1:9464")
+	set.StringVar(&page.address, "ui", "", "serve the page of etl ui at this `address`, such as 127.0.0.1:8417")
+	page.registerHosts(set)
 	runner.register(set)
 	set.StringArrayVar(&vars, "var", nil, "define a variable, as `name=value`")
 	runner.instance.register(set)
@@ -70,19 +78,12 @@ func serve(d *daemon.Daemon, address string) error {
 	context.AfterFunc(ctx, restore)
 
 	if address != "" {
-		listener, err := net.Listen("tcp", address)
+		at, stop, err := listen(d.Log, address, d.Monitor.Handler())
 		if err != nil {
 			return fmt.Errorf("--listen: %w", err)
 		}
-		const patience = 10 * time.Second
-		server := &http.Server{Handler: d.Monitor.Handler(), ReadTimeout: patience, WriteTimeout: patience, IdleTimeout: 2 * time.Minute}
-		defer server.Close()
-		d.Log.Info("serving /metrics and /healthz", "address", listener.Addr().String())
-		go func() {
-			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-				d.Log.Error("stopped serving", "error", err)
-			}
-		}()
+		defer stop()
+		d.Log.Info("serving /metrics and /healthz", "address", at.String())
 	}
 	return d.Run(ctx)
 }

@@ -68,7 +68,7 @@ func runScripts(t *testing.T, folder string, setup func(*testscript.Env) error) 
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "sql": runSQL, "connect": connect, "await": await, "example": example, "checkout": checkout, "webhook": webhook, "api": api,
-			"search": search, "cassandra": cassandra,
+			"s3": s3, "servers": fileServers, "tar": makeTar, "search": search, "cassandra": cassandra, "page": page,
 			"mailbox": mailbox, "touch": touch, "unzip": unzip, "kafka": kafka, "kafkaconnect": kafkaConnect, "topic": topic,
 		},
 	})

@@ -41,6 +41,9 @@ func (d Dataset) feeds(other Dataset) bool {
 	if d.Kind != File || other.Kind != File || d.Namespace != other.Namespace {
 		return false
 	}
+	if start := other.Name[:strings.IndexAny(other.Name+"*", "*?[{")]; !strings.HasPrefix(d.Name, start) && !strings.HasPrefix(start, d.Name) {
+		return false // This saves matching every reader with every writer.
+	}
 	// The reader may name a folder above the file, or files below a partitioned folder.
 	matched, _ := doublestar.Match(path.Join(other.Name, "**"), d.Name)
 	return matched || strings.HasPrefix(other.Name, d.Name+"/")

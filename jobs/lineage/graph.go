@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -109,4 +110,37 @@ func escape(label string) string {
 		}
 	}
 	return text.String()
+}
+
+// Around returns the part of g that leads to a job or follows from it, nearest first, up to limit nodes.
+func (g *Graph) Around(job string, limit int) *Graph {
+	type walk struct {
+		node    int
+		forward bool
+	}
+	next := map[walk][]int{}
+	for _, edge := range g.Edges {
+		next[walk{edge.From, true}] = append(next[walk{edge.From, true}], edge.To)
+		next[walk{edge.To, false}] = append(next[walk{edge.To, false}], edge.From)
+	}
+	part, positions, seen := &Graph{}, map[int]int{}, map[walk]bool{}
+	start := slices.Index(g.Nodes, Node{Label: job})
+	for queue := []walk{{start, false}, {start, true}}; start >= 0 && len(queue) > 0 && len(part.Nodes) < limit; queue = queue[1:] {
+		at := queue[0]
+		if _, ok := positions[at.node]; !ok {
+			positions[at.node], part.Nodes = len(part.Nodes), append(part.Nodes, g.Nodes[at.node])
+		}
+		for _, node := range next[at] {
+			if to := (walk{node, at.forward}); !seen[to] {
+				seen[to], queue = true, append(queue, to)
+			}
+		}
+	}
+	for _, edge := range g.Edges {
+		from, hasFrom := positions[edge.From]
+		if to, hasTo := positions[edge.To]; hasFrom && hasTo {
+			part.Edges = append(part.Edges, Edge{from, to, edge.Order})
+		}
+	}
+	return part
 }

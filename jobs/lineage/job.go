@@ -224,10 +224,10 @@ var (
 )
 
 func (t *tracer) file(name string) Dataset {
-	name = partitions.ReplaceAllString(name, "")
-	if !strings.Contains(name, "**") {
+	if !strings.Contains(name, "/**/") {
 		name = wildcards.ReplaceAllString(name, "*")
 	}
+	name = partitions.ReplaceAllString(name, "")
 	if scheme, bucket, key := splitURL(secret.New(name)); scheme != "" && scheme != "file" {
 		namespace := strings.TrimSuffix(scheme, "a") + "://" + bucket
 		return Dataset{File, namespace, cmp.Or(strings.Trim(key, "/"), "/"), namespace + path.Clean("/"+key)}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -16,6 +17,8 @@ type Filter struct {
 	Limit        int
 	// StartedFrom and StartedBefore bound the time at which a run started, half-open. Both or neither are set.
 	StartedFrom, StartedBefore time.Time
+	// WindowFrom and WindowBefore do the same for a range that the run's window overlaps.
+	WindowFrom, WindowBefore time.Time
 }
 
 // Runs returns the latest runs of job with their steps, newest first. An empty
@@ -92,6 +95,9 @@ func (l *Log) find(ctx context.Context, filter Filter) ([]*Run, error) {
 	}
 	if !filter.StartedBefore.IsZero() {
 		where.add("job_start_time >= ? and job_start_time < ?", moment(filter.StartedFrom), moment(filter.StartedBefore))
+	}
+	if !filter.WindowBefore.IsZero() {
+		where.add(strings.TrimPrefix(overlapsWindow, " and "), moment(filter.WindowBefore), moment(filter.WindowFrom))
 	}
 	query, arguments := selectRuns+where.sql+" order by job_start_time desc", where.arguments
 	if filter.Limit > 0 {
