@@ -138,3 +138,9 @@ func loadZone(name string) *time.Location {
 	zone, _ := time.LoadLocation(name) // It is nil for an unknown name.
 	return zone
 }
+
+// InUTC reports whether the session's clocks always show UTC.
+func InUTC(s Session) bool { return isUTC(s.Zone()) }
+
+// ZoneKey tells the session's zone from others, for the name of a function that depends on it.
+func ZoneKey(s Session) string { return zoneKey(s.Zone()) }

@@ -68,7 +68,7 @@ func (r reading) endsMonth() bool { return !rows.ValidDate(r.year, r.month, r.da
 
 // ofTwo calls f with the first two arguments, which are timestamps. f may depend on the session's zone.
 func ofTwo(s expr.Session, name string, result expr.Type, f func(out *rows.Builder, row *rowwise.Row, a, b int64), arguments ...expr.Value) expr.Value {
-	return rowwise.Function{Name: name, Variant: s.Zone().String(), Result: result, Start: func(columns []arrow.Array) rowwise.Func {
+	return rowwise.Function{Name: name, Variant: expr.ZoneKey(s), Result: result, Start: func(columns []arrow.Array) rowwise.Func {
 		a, b := rows.Fixed[int64](columns[0]), rows.Fixed[int64](columns[1])
 		return func(out *rows.Builder, row *rowwise.Row) error {
 			f(out, row, a[row.Index], b[row.Index])

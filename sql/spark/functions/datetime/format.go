@@ -44,8 +44,8 @@ func format(call *expr.Call, source expr.Value) (_ expr.Value, err error) {
 		if err != nil {
 			return source, err
 		}
-		if isUTC(call) || source.Type.Kind == expr.Date {
-			layout = strftimeLayout(compiled.Parts, isUTC(call))
+		if expr.InUTC(call) || source.Type.Kind == expr.Date {
+			layout = strftimeLayout(compiled.Parts, expr.InUTC(call))
 		}
 	}
 	if layout == "" {
@@ -63,7 +63,7 @@ func format(call *expr.Call, source expr.Value) (_ expr.Value, err error) {
 }
 
 func formatter(call *expr.Call, zone *javatime.Zone) rowwise.Function {
-	return rowwise.Function{Name: call.Name, Variant: call.Zone().String(), Result: stringType, Start: func(columns []arrow.Array) rowwise.Func {
+	return rowwise.Function{Name: call.Name, Variant: expr.ZoneKey(call), Result: stringType, Start: func(columns []arrow.Array) rowwise.Func {
 		instants := rows.Fixed[int64](columns[0])
 		patterns := rowwise.Memo[*javatime.Pattern]{Make: func(text string) (*javatime.Pattern, error) { return javatime.Compile(text, zone) }}
 		return func(out *rows.Builder, row *rowwise.Row) error {

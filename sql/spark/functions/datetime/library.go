@@ -124,11 +124,6 @@ func choose(s expr.Session, word expr.Value, result expr.Type, choices []choice)
 	})
 }
 
-func isUTC(s expr.Session) bool {
-	name := s.Zone().String()
-	return name == "UTC" || name == "Etc/UTC"
-}
-
 // wall is expr.Wall as a value, which stays volatile if the timestamp is.
 func wall(s expr.Session, timestamp expr.Value) expr.Value {
 	return expr.Value{SQL: expr.Wall(s, timestamp), Volatile: timestamp.Volatile}

@@ -30,7 +30,7 @@ func makeTimestamp(call *expr.Call) (_ expr.Value, err error) {
 		return expr.Value{}, err
 	}
 	own := call.Zone()
-	return rowwise.Function{Name: call.Name, Variant: own.String(), Result: timestampType, Start: func(columns []arrow.Array) rowwise.Func {
+	return rowwise.Function{Name: call.Name, Variant: expr.ZoneKey(call), Result: timestampType, Start: func(columns []arrow.Array) rowwise.Func {
 		allMicros, zones := rows.Fixed[int64](columns[5]), rowwise.Memo[*time.Location]{Make: zoneNamed}
 		return func(out *rows.Builder, row *rowwise.Row) (err error) {
 			zone := own

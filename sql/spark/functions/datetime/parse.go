@@ -66,7 +66,7 @@ func parse(call *expr.Call, source expr.Value) (expr.Value, error) {
 			return parseConstant(call, source, compiled)
 		}
 	}
-	variant := call.Zone().String() + now.Format(time.DateOnly)
+	variant := expr.ZoneKey(call) + now.Format(time.DateOnly)
 	return rowwise.Function{Name: call.Name, Variant: variant, Result: timestampType, Start: func([]arrow.Array) rowwise.Func {
 		patterns := rowwise.Memo[*javatime.Pattern]{Make: compile}
 		return func(out *rows.Builder, row *rowwise.Row) error {

@@ -42,7 +42,7 @@ func truncateTimestamp(call *expr.Call) (expr.Value, error) {
 	}
 	for _, u := range clockUnits {
 		choices = append(choices, choice{u.words, func() expr.Value {
-			if isUTC(call) {
+			if expr.InUTC(call) {
 				return onWall(u)
 			}
 			return keepingOffset(call, timestamp, u.name)
@@ -54,7 +54,7 @@ func truncateTimestamp(call *expr.Call) (expr.Value, error) {
 // keepingOffset truncates so that a time in a repeated hour stays in its own pass.
 func keepingOffset(s expr.Session, timestamp expr.Value, unit string) expr.Value {
 	zone, length := s.Zone(), spans[unit].micros
-	return rowwise.Function{Name: "date_trunc", Variant: unit + zone.String(), Result: timestampType, Start: func(columns []arrow.Array) rowwise.Func {
+	return rowwise.Function{Name: "date_trunc", Variant: unit + expr.ZoneKey(s), Result: timestampType, Start: func(columns []arrow.Array) rowwise.Func {
 		instants := rows.Fixed[int64](columns[0])
 		return func(out *rows.Builder, row *rowwise.Row) error {
 			wall := expr.ToWall(instants[row.Index], zone)
