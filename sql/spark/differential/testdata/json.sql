@@ -75,3 +75,5 @@ select to_json(array(date'0001-01-01', date'1500-03-01')), to_json(array(timesta
 select to_csv(named_struct('a', '#x', 'b', 'a\\b', 'c', 'a\\"b', 'd', 'a\nb', 'e', ' ', 'f', '"x', 'g', '#y', 'h', 'a,\\b')), from_csv('+1,TRUE,1d, 2,"1,000.5",Inf', 'a int, b boolean, c double, d int, e decimal(6,1), f double')
 select from_csv(s, 'a string, t timestamp, _corrupt_record string') from values ('#x,2024-02-29 01:02:03'), ('a\\b,soon'), ('"a\\\\b"'), (' "a",'), ('a"b,,') t(s)
 select schema_of_json('{"a":[1,12345678901234567890123],"b":[[],[1]],"1":"","c":[{}],"d":[null,true]}'), schema_of_json('{}'), schema_of_json('null'), schema_of_json('[{}]')
+select get_json_object(j, '$.a[0]'), get_json_object(j, '$.a'), get_json_object(j, '$.b'), from_json(j, 'a array<string>'), from_json(j, 'a string') from values ('{"a":["x\\ud83d"],"b":1}'), ('{"a":["\\ude00y"],"b":1}'), ('{"a":["\\ud83dy"],"b":1}'), ('{"a":["한\\ud7a3"],"b":1}') t(j)
+select json_tuple(j, 'a', 'b') from values ('{"a":"x\\ud83d","b":1}'), ('{"a":["\\ud83dy"],"b":1}') t(j)

@@ -164,3 +164,4 @@ select length(uuid()), uuid() = uuid(), uuid() rlike '^[0-9a-f]{8}-[0-9a-f]{4}-4
 select upper(k) as u, count(*) as n from values ('é'), ('É'), ('a') t(k) where substr(k, length(k)) <> '' group by upper(k) order by upper(k)
 select try_to_number(s, '99PR'), try_to_number(s, 'MI99'), try_to_number(s, '9G999D9'), try_to_number(s, '99S'), try_to_number(s, '9.') from values ('<5>'), ('<5'), ('5>'), ('5'), ('-5'), ('+5'), ('.5'), ('1,234.5'), ('5+'), (' -5'), (''), ('5.') t(s)
 select try_to_number(s, '99PR'), try_to_number(s, 'MI99'), try_to_number(s, '9G999D9'), try_to_number(s, '99S') from values ('<5>'), ('<5'), ('5>'), ('5'), ('-5'), ('+5'), ('.5'), ('1,234.5'), ('5+'), (' -5'), ('5.') t(s)
+select regexp_replace('a.b', '\\.', '\\$'), regexp_replace('ab', 'a', '\\\\'), regexp_replace('ab', '(a)', '$11'), regexp_replace('ab', '(x)?b', '<$1>'), regexp_replace('ab', '(?<first>a)', '$' || '{first}!'), regexp_replace('ab', 'a', '\\1')

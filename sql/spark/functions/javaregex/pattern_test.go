@@ -82,3 +82,14 @@ func TestRunawayBacktrackingIsAnError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestCuttingASurrogatePairIsAnError(t *testing.T) {
+	p, err := Compile("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var m Matcher
+	if err := m.Each(p, []byte("a😀"), func() bool { return true }); err == nil || !strings.Contains(err.Error(), "emoji") {
+		t.Errorf("got %v", err)
+	}
+}

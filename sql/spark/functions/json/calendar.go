@@ -1,6 +1,7 @@
 package json
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -32,8 +33,16 @@ func newCalendar(dates, timestamps string, zone *time.Location, now time.Time) (
 
 func (c *calendar) canParse() error { return errors.Join(c.dates.CanParse(), c.timestamps.CanParse()) }
 
+func (c *calendar) parse(pattern *javatime.Pattern, text []byte) (micros int64, ok bool, err error) {
+	text = bytes.TrimLeft(text, " \t\r\n")
+	if micros, ok, err = pattern.Parse(text, c.now); !ok && bytes.HasPrefix(text, []byte("0000-")) {
+		err = fmt.Errorf("%s is in the year 0, which Spark moves to another date; read the field as a string", rows.Quote(text))
+	}
+	return micros, ok, err
+}
+
 func (c *calendar) addDate(out *rows.Builder, text []byte) (bool, error) {
-	micros, ok, err := c.dates.Parse(text, c.now)
+	micros, ok, err := c.parse(c.dates, text)
 	days, _ := javatime.FloorDiv(micros, rows.MicrosPerDay)
 	date := int32(days)
 	if !ok {
@@ -46,7 +55,7 @@ func (c *calendar) addDate(out *rows.Builder, text []byte) (bool, error) {
 }
 
 func (c *calendar) addTimestamp(out *rows.Builder, text []byte) (bool, error) {
-	micros, ok, err := c.timestamps.Parse(text, c.now)
+	micros, ok, err := c.parse(c.timestamps, text)
 	if !ok {
 		micros, ok = expr.ParseTimestamp(text, c.zone)
 	}

@@ -80,7 +80,11 @@ func fromJSON(call *expr.Call) (expr.Value, error) {
 			return d.err
 		}
 	}
-	return rowwise.Function{Name: call.Name, Variant: o.variant, Result: t, Start: start}.Call(call, call.Args[0]), nil
+	result := rowwise.Function{Name: call.Name, Variant: o.variant, Result: t, Start: start}.Call(call, call.Args[0])
+	if t.Kind == expr.Map {
+		result.Name = "entries"
+	}
+	return result, nil
 }
 
 // decoder reads documents into a column.

@@ -4,6 +4,7 @@ package json
 import (
 	"fmt"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -102,6 +103,9 @@ func startTuple(columns []arrow.Array) rowwise.Func {
 			if s.next() == nullValue || len(wanted) == 0 {
 				s.skip()
 				continue
+			}
+			if s.token == stringValue && s.escaped && !utf8.Valid(s.exact()) {
+				s.token = broken // Spark cannot write half a surrogate pair.
 			}
 			text := w.asText(&s)
 			for _, i := range wanted {

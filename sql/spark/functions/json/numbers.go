@@ -2,9 +2,6 @@ package json
 
 import (
 	"bytes"
-	"strconv"
-
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql/spark/expr"
@@ -34,53 +31,12 @@ func addFloat(out *rows.Builder, v float64) {
 	}
 }
 
-// addDecimal adds a number, rounded half up and with its commas ignored, and reports whether it is one and fits.
+// addDecimal adds a number, whose commas are ignored, and reports whether it is one and fits.
 func addDecimal(out *rows.Builder, t expr.Type, text []byte) bool {
-	var buffer [64]byte
-	digits, point, negative := buffer[:0], -1, len(text) > 0 && text[0] == '-'
-	if negative || len(text) > 0 && text[0] == '+' {
-		text = text[1:]
+	if bytes.IndexByte(text, ',') >= 0 {
+		text = bytes.ReplaceAll(text, []byte(","), nil)
 	}
-	var exponent int64
-	if i := bytes.IndexAny(text, "eE"); i >= 0 {
-		var err error
-		if exponent, err = strconv.ParseInt(string(text[i+1:]), 10, 16); err != nil {
-			return false
-		}
-		text = text[:i]
-	}
-	for _, c := range text {
-		switch {
-		case isDigit(c):
-			digits = append(digits, c-'0')
-		case c == '.' && point < 0:
-			point = len(digits)
-		case c != ',':
-			return false
-		}
-	}
-	if point < 0 {
-		point = len(digits)
-	}
-	significant := bytes.TrimLeft(digits, "\x00")
-	kept := point + int(exponent) + t.Scale - (len(digits) - len(significant))
-	var n decimal128.Num
-	if len(significant) > 0 && kept >= 0 {
-		if kept > t.Precision {
-			return false
-		}
-		for _, digit := range significant[:min(kept, len(significant))] {
-			n = n.IncreaseScaleBy(1).Add(decimal128.FromU64(uint64(digit)))
-		}
-		if kept >= len(significant) {
-			n = n.IncreaseScaleBy(int32(kept - len(significant)))
-		} else if significant[kept] >= 5 {
-			n = n.Add(decimal128.FromU64(1))
-		}
-	}
-	if negative {
-		n = n.Negate()
-	}
+	n, ok := expr.ParseDecimal(text, t)
 	out.Decimal(n)
-	return len(digits) > 0 && n.FitsInPrecision(int32(t.Precision))
+	return ok && text[0] > ' ' && text[len(text)-1] > ' ' // Only a cast trims.
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -74,7 +75,8 @@ func startPath([]arrow.Array) rowwise.Func {
 	paths := rowwise.Memo[[]step]{Make: func(text string) ([]step, error) { return parsePath(text), nil }}
 	return func(out *rows.Builder, row *rowwise.Row) error {
 		path, err := paths.Of(row.Bytes(1))
-		if r.out = r.out[:0]; path != nil && r.start(row.Bytes(0)) > empty && r.follow(path, bare) && r.token != broken {
+		// Only half a surrogate pair makes the result invalid, and Spark's NULL.
+		if r.out = r.out[:0]; path != nil && r.start(row.Bytes(0)) > empty && r.follow(path, bare) && r.token != broken && utf8.Valid(r.out) {
 			out.Bytes(r.out)
 		} else {
 			out.Null()
@@ -121,7 +123,7 @@ func (r *pathReader) follow(path []step, how style) (found bool) {
 func (r *pathReader) write(how style) (found bool) {
 	switch {
 	case r.token == stringValue && how == bare:
-		r.out = append(r.out, r.text()...)
+		r.out = append(r.out, r.exact()...)
 	case r.token == startArray && how == flattened:
 		for depth := len(r.outer); len(r.outer) >= depth && r.next() != broken; {
 			if r.token != startArray && r.token != endArray {

@@ -36,7 +36,7 @@ func (w *writer) quote(text []byte) {
 	w.put('"')
 	done := 0
 	for i, c := range text {
-		if c >= ' ' && c != '"' && c != '\\' && (c < 0xf0 || w.keepsAstral) {
+		if c >= ' ' && c != '"' && c != '\\' && (c < halfPairLead || w.keepsAstral || c < 0xf0 && (c > halfPairLead || text[i+1] < 0xa0)) {
 			continue
 		}
 		w.out, done = append(w.out, text[done:i]...), i+1
@@ -44,6 +44,9 @@ func (w *writer) quote(text []byte) {
 			w.out = append(w.out, '\\', escapes[short])
 		} else if c < ' ' {
 			w.unit(rune(c))
+		} else if c == halfPairLead {
+			w.unit(0xd000 | rune(text[i+1]&0x3f)<<6 | rune(text[i+2]&0x3f))
+			done = i + 3
 		} else {
 			astral, size := utf8.DecodeRune(text[i:])
 			high, low := utf16.EncodeRune(astral)
@@ -94,10 +97,10 @@ func (w *writer) copyToken(s *scanner) {
 	case startObject, startArray, endObject, endArray:
 		w.put(s.input[s.at-1])
 	case fieldName:
-		w.quote(s.text())
+		w.quote(s.exact())
 		w.put(':')
 	case stringValue:
-		w.quote(s.text())
+		w.quote(s.exact())
 	case realNumber:
 		w.float(parseFloat(s.raw, 64), 64)
 	case wholeNumber:

@@ -55,14 +55,16 @@ type Function struct {
 	Result  expr.Type
 	// SeesNulls says that a NULL argument does not simply give NULL.
 	SeesNulls bool
-	Start     Start
+	// Volatile says that the same arguments may give different results.
+	Volatile bool
+	Start    Start
 }
 
 // Call returns the function's value for these arguments.
 func (f Function) Call(s expr.Session, arguments ...expr.Value) expr.Value {
 	arguments = slices.Clone(arguments)
 	parameters, signature := make(rows.Schema, len(arguments)), fnv.New64a()
-	fmt.Fprintf(signature, "%q %s", f.Variant, f.Result.DuckDB())
+	fmt.Fprintf(signature, "%q %s %t", f.Variant, f.Result.DuckDB(), f.Volatile)
 	for i, argument := range arguments {
 		parameters[i] = rows.Column{Name: "p" + strconv.Itoa(i), Type: argument.Type.Rows()}
 		fmt.Fprintf(signature, ",%s %s", argument.Type, argument.Type.DuckDB())
@@ -72,7 +74,7 @@ func (f Function) Call(s expr.Session, arguments ...expr.Value) expr.Value {
 	}
 	result := f.Result.Rows()
 	name := s.Use(sql.Function{
-		Name: fmt.Sprintf("%s_%x", f.Name, signature.Sum64()), Parameters: parameters, Result: result,
+		Name: fmt.Sprintf("spark_%s_%x", f.Name, signature.Sum64()), Parameters: parameters, Result: result, BuiltIn: !f.Volatile,
 		Call: func(batch arrow.RecordBatch) (arrow.Array, error) {
 			out := rows.NewBuilder(result)
 			if err := f.run(out, batch); err != nil {
@@ -83,7 +85,7 @@ func (f Function) Call(s expr.Session, arguments ...expr.Value) expr.Value {
 	})
 	return expr.Value{
 		SQL: name + "(" + expr.Join(arguments) + ")", Type: f.Result,
-		Volatile: slices.ContainsFunc(arguments, func(v expr.Value) bool { return v.Volatile }),
+		Volatile: f.Volatile || slices.ContainsFunc(arguments, func(v expr.Value) bool { return v.Volatile }),
 	}
 }
 

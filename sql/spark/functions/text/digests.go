@@ -10,6 +10,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -83,7 +84,7 @@ func newAESKey(key string) (k aesKey, err error) {
 func aesCrypt(call *expr.Call) (expr.Value, error) {
 	withDefaults(call, 2, expr.Text("GCM"), expr.Text("DEFAULT"))
 	encrypt := call.Name == "aes_encrypt"
-	result := callGo(call, binaryType, func([]arrow.Array) rowwise.Func {
+	start := func([]arrow.Array) rowwise.Func {
 		keys := rowwise.Memo[aesKey]{Make: newAESKey}
 		return func(out *rows.Builder, row *rowwise.Row) error {
 			key, err := keys.Of(row.Bytes(1))
@@ -111,10 +112,10 @@ func aesCrypt(call *expr.Call) (expr.Value, error) {
 			}
 			return emit(out, row, data)
 		}
-	})
+	}
 	mode := call.Args[2].Literal
-	result.Volatile = result.Volatile || encrypt && (mode == nil || !bytes.EqualFold([]byte(*mode), []byte("ECB")))
-	return result, nil
+	random := encrypt && (mode == nil || !strings.EqualFold(*mode, "ECB"))
+	return rowwise.Function{Name: call.Name, Result: binaryType, Volatile: random, Start: start}.Call(call, call.Args...), nil
 }
 
 func encryptECB(key cipher.Block, data []byte) []byte {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -14,24 +15,42 @@ import (
 	"github.com/etl-run/etl/sql/spark/functions/rowwise"
 )
 
-func upper(s expr.Session, v expr.Value) expr.Value { return changeCase(s, v, "upper", cases.Upper) }
-func lower(s expr.Session, v expr.Value) expr.Value { return changeCase(s, v, "lower", cases.Lower) }
+func upper(s expr.Session, v expr.Value) expr.Value {
+	return changeCase(s, v, "upper", 'a', cases.Upper)
+}
+func lower(s expr.Session, v expr.Value) expr.Value {
+	return changeCase(s, v, "lower", 'A', cases.Lower)
+}
 
 // changeCase leaves ASCII to DuckDB, which maps one character to one where Java makes SS of ß.
-func changeCase(s expr.Session, v expr.Value, name string, newCaser func(language.Tag, ...cases.Option) cases.Caser) expr.Value {
+// The letters that change in ASCII start at first.
+func changeCase(s expr.Session, v expr.Value, name string, first byte, newCaser func(language.Tag, ...cases.Option) cases.Caser) expr.Value {
 	if v.Literal != nil {
 		return expr.Text(newCaser(language.Und).String(*v.Literal))
 	}
 	full := rowwise.Function{Name: name, Result: stringType, Start: func([]arrow.Array) rowwise.Func {
 		var caser transform.Transformer = newCaser(language.Und)
 		return func(out *rows.Builder, row *rowwise.Row) error {
-			changed, _, err := transform.Append(caser, row.Scratch[:0], row.Bytes(0))
+			if text := row.Bytes(0); !slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf }) {
+				changed := append(row.Scratch[:0], text...)
+				for i, c := range changed {
+					if c-first < 26 {
+						changed[i] ^= 0x20
+					}
+				}
+				return emit(out, row, changed)
+			}
+			// With room for any result there is one pass, which a final sigma needs.
+			changed, _, err := transform.Append(caser, slices.Grow(row.Scratch[:0], 3*len(row.Bytes(0))), row.Bytes(0))
 			if err != nil {
 				return err
 			}
 			return emit(out, row, changed)
 		}
 	}}
+	if v.Name == "" { // It is no column, so the CASE would compute it three times.
+		return full.Call(s, v)
+	}
 	return expr.Let(s, v, func(v expr.Value) expr.Value {
 		return expr.Of(stringType, "(case when strlen(%s) > length(%[1]s) then %s else %s(%[1]s) end)", v, full.Call(s, v), name)
 	})

@@ -87,6 +87,9 @@ func regexpReplace(call *expr.Call) (expr.Value, error) {
 	if !known || position < 1 {
 		return expr.Value{}, errors.New("the position has to be a positive whole number, written as a constant")
 	}
+	if replacement := call.Args[2].Literal; replacement != nil && strings.Contains(*replacement, "${") {
+		return expr.Value{}, errors.New("${…} in the replacement is a variable to Spark; name the group by its number, as in $1")
+	}
 	native := func(p *javaregex.Pattern) (string, []any) {
 		if call.Args[2].Literal == nil || position > 1 || p.MayBeEmpty {
 			return "", nil

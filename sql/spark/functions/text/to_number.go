@@ -78,7 +78,7 @@ func (f *numberFormat) read(text []byte) (n decimal128.Num, ok bool) {
 	run := func() (count int) {
 		for ; len(text) > 0 && (isDigit(text[0]) || text[0] == ' ' || '\t' <= text[0] && text[0] <= '\r'); text = text[1:] {
 			if isDigit(text[0]) {
-				n, count = n.IncreaseScaleBy(1).Add(decimal128.FromU64(uint64(text[0]-'0'))), count+1
+				n, count = n.Mul(decimal128.FromU64(10)).Add(decimal128.FromU64(uint64(text[0]-'0'))), count+1
 			}
 		}
 		return count
@@ -117,7 +117,7 @@ func (f *numberFormat) read(text []byte) (n decimal128.Num, ok bool) {
 	if places > f.scale || len(text) > 0 {
 		return n, false
 	}
-	if n = n.IncreaseScaleBy(int32(f.scale - places)); negative {
+	if n = n.Mul(decimal128.GetScaleMultiplier(f.scale - places)); negative {
 		n = n.Negate()
 	}
 	return n, true
