@@ -89,7 +89,8 @@ func (p *Pattern) scan(text []byte, f *fields) (bool, error) {
 				}
 			}
 		}
-		for start < end && !p.lenient && (text[start] == ' ' || text[start] == '\t') {
+		skipsBlanks := !p.lenient && (part.isNumber() || part.Letter == 'X' || part.Letter|0x20 == 'z')
+		for start < end && skipsBlanks && (text[start] == ' ' || text[start] == '\t') {
 			start++
 		}
 		if start == end {
@@ -177,7 +178,12 @@ func (f *fields) days() int64 {
 func (p *Pattern) resolve(f *fields) (micros int64, ok bool, err error) {
 	const lastYear, latest = 292_278_994, math.MaxInt64/1_000_000 - 2*secondsPerDay
 	v := &f.values
-	if y := max(v[year], v[weekYear]); y > lastYear || v[year] < 1 || f.set[weekYear] && v[weekYear] < 1 || v[month] > 1e6 || v[month] < 0 ||
+	if f.set[weekYear] {
+		if v[year], v[month] = v[weekYear], 1; v[year] < 1 {
+			return 0, false, errRange
+		}
+	}
+	if v[year] > lastYear || v[year] < 1 || v[month] > 1e6 || v[month] < 0 ||
 		!p.lenient && (v[fraction] < 0 || v[fraction] > 999 || v[offset] < -13*3600 || v[offset] > 14*3600) {
 		return 0, false, nil
 	}
@@ -200,6 +206,9 @@ func (p *Pattern) resolve(f *fields) (micros int64, ok bool, err error) {
 		if f.set[field] && !p.lenient && m.field(fieldLetters[field]) != v[field] {
 			return 0, false, nil
 		}
+	}
+	if m.year < 1 && !p.lenient {
+		return 0, false, nil
 	}
 	if instant > latest || instant < -latest {
 		return 0, false, errors.New("the year is too large for a timestamp")

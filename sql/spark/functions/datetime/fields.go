@@ -73,13 +73,14 @@ func datePart(call *expr.Call) (_ expr.Value, err error) {
 	if !source.Type.IsInterval() {
 		return f.from(call, source, result)
 	}
-	if source.Type.Kind == expr.DayTimeInterval {
+	if source.Type.Kind == expr.DayTimeInterval { // A stored one may hold days of another sign.
 		source = expr.Of(source.Type, "to_microseconds(epoch_us(%s))", source)
-		if f.function == "day" {
-			f.sql = "hour(%s) // 24"
-		}
 	}
 	switch f.function {
+	case "day":
+		return expr.Let(call, source, func(v expr.Value) expr.Value {
+			return expr.Of(intType, "cast(day(%[1]s) + hour(%[1]s) // 24 as integer)", v)
+		}), nil
 	case "hour":
 		f.sql += " %% 24"
 		fallthrough
