@@ -56,7 +56,7 @@ func (t *translator) alternatives() (result piece) {
 
 func (t *translator) repeated(atom piece) piece {
 	var quantifier string
-	optional := true
+	var optional bool
 	switch c := t.peek(); {
 	case atom.text == "":
 		return atom

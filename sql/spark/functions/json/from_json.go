@@ -126,22 +126,33 @@ func (d *decoder) root(t expr.Type) reader {
 	}
 }
 
-// rootObject keeps the fields that fit. After a misfit deep in a field, Spark 3.3
-// goes on from there as if at the top, and takes the next } for the document's end.
+// rootObject keeps the fields that fit. After a misfit or a syntax error in a field,
+// Spark 3.3 goes on from there as if at the top, and takes the next } for the document's end.
 func (d *decoder) rootObject(t expr.Type) reader {
 	corrupt := d.options.corruptField(t)
 	r := d.newRecord(t, corrupt)
 	return func(out *rows.Builder) bool {
 		isObject, ok := d.token == startObject, true
+	fields:
 		for isObject && d.next() != endObject && d.token != broken {
 			if d.token != fieldName {
 				// The rest of an array in which an element did not fit.
 				d.skip()
 				continue
 			}
-			if !r.field(out) {
-				ok = false
+			depth := len(d.outer)
+			if r.field(out) {
+				continue
+			}
+			switch ok = false; {
+			case d.token != broken:
 				d.skip()
+			case d.previous != fieldName:
+				d.resume()
+			case len(d.outer) > depth:
+				// After a nested name without a value, Jackson reports the end of the input.
+				d.token = empty
+				break fields
 			}
 		}
 		if !isObject || d.token == broken {

@@ -9,7 +9,7 @@ import (
 type token uint8
 
 const (
-	broken token = iota // a syntax error, after which there is no other token
+	broken token = iota // a syntax error, after which there is no other token until resume
 	empty               // no value at all
 	endObject
 	endArray
@@ -39,6 +39,8 @@ type scanner struct {
 	input []byte
 	at    int
 	token token
+	// previous is the token before this one.
+	previous token
 	// raw is the token as written, without quotes.
 	raw     []byte
 	escaped bool
@@ -95,9 +97,26 @@ func (s *scanner) skipSpace() byte {
 // next reads a token inside an open object or array.
 func (s *scanner) next() token {
 	if s.token != broken {
+		s.previous = s.token
 		s.token = s.read()
 	}
 	return s.token
+}
+
+// reject takes the byte that cannot stand where it does.
+func (s *scanner) reject() token {
+	s.at = min(s.at+1, len(s.input))
+	return broken
+}
+
+// resume goes on after a syntax error as Jackson does: behind the fault, with a comma due.
+func (s *scanner) resume() {
+	if s.token = nullValue; s.previous == startObject || s.previous == startArray {
+		if c := s.input[s.at-1]; c != s.closer && (c == ']' || c == '}') { // The wrong bracket does not count as a member.
+			s.token = s.previous
+		}
+		s.leave()
+	}
 }
 
 func (s *scanner) read() token {
@@ -120,7 +139,7 @@ func (s *scanner) read() token {
 		return endArray
 	case s.token != startObject && s.token != startArray:
 		if c != ',' {
-			return broken
+			return s.reject()
 		}
 		s.at++
 		c = s.peek()
@@ -133,7 +152,7 @@ func (s *scanner) read() token {
 	case s.bareNames && s.word():
 		return fieldName
 	}
-	return broken
+	return s.reject()
 }
 
 // more reads the next token, and reports whether it is neither the end of what is open nor broken.
@@ -142,9 +161,14 @@ func (s *scanner) more() bool { return s.next() > endArray }
 // skip moves to the end of the object or array that has just started, if one has.
 func (s *scanner) skip() {
 	if s.token == startObject || s.token == startArray {
-		for depth := len(s.outer); len(s.outer) >= depth && s.next() != broken; {
-			continue
-		}
+		s.leave()
+	}
+}
+
+// leave moves to the end of the innermost open value.
+func (s *scanner) leave() {
+	for depth := len(s.outer); len(s.outer) >= depth && s.next() != broken; {
+		continue
 	}
 }
 
@@ -168,6 +192,8 @@ func (s *scanner) value(c byte) token {
 	}
 	s.word()
 	switch s.raw = s.input[start:s.at]; string(s.raw) {
+	case "", "-", "+":
+		return s.reject()
 	case "true":
 		return trueValue
 	case "false":

@@ -24,13 +24,21 @@ func (s *scanner) quoted(quote byte, kind token) token {
 			return kind
 		case c == '\\':
 			if at, s.escaped = at+1, true; !s.isEscape(input[at:]) {
-				return broken
+				return s.badString(at, kind)
 			}
 		case c < ' ' && !s.controlCharacters:
-			return broken
+			return s.badString(at, kind)
 		}
 	}
-	return broken
+	return s.badString(len(input), kind)
+}
+
+// badString rejects the byte at a fault. Jackson has a value's token before it reads its text.
+func (s *scanner) badString(at int, kind token) token {
+	if s.at = at; kind == stringValue {
+		s.previous = stringValue
+	}
+	return s.reject()
 }
 
 func (s *scanner) isEscape(rest []byte) bool {

@@ -40,14 +40,15 @@ func (w *writer) quote(text []byte) {
 			continue
 		}
 		w.out, done = append(w.out, text[done:i]...), i+1
-		if short := strings.IndexByte(escapedBytes, c); short >= 0 {
+		switch short := strings.IndexByte(escapedBytes, c); {
+		case short >= 0:
 			w.out = append(w.out, '\\', escapes[short])
-		} else if c < ' ' {
+		case c < ' ':
 			w.unit(rune(c))
-		} else if c == halfPairLead {
+		case c == halfPairLead:
 			w.unit(0xd000 | rune(text[i+1]&0x3f)<<6 | rune(text[i+2]&0x3f))
 			done = i + 3
-		} else {
+		default:
 			astral, size := utf8.DecodeRune(text[i:])
 			high, low := utf16.EncodeRune(astral)
 			w.unit(high)

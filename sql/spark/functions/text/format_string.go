@@ -97,7 +97,7 @@ func (s *specifier) setVerb(verb string) bool {
 	}
 	s.verb, s.upper = verb[0]|0x20, verb[0] < 'a'
 	allowed, known := flagsOfVerb[s.verb]
-	return known && strings.Trim(s.flags, allowed) == "" && !strings.Contains("DOF", verb) &&
+	return known && strings.Trim(s.flags, allowed) == "" && !strings.ContainsAny(verb, "DOF") &&
 		(s.precision < 0 || strings.IndexByte("sbfe", s.verb) >= 0) &&
 		(s.width > 0 || !s.has("-") && !s.has("0")) && (!s.has("-") || !s.has("0")) && (!s.has("+") || !s.has(" "))
 }

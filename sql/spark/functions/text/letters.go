@@ -32,13 +32,13 @@ func changeCase(s expr.Session, v expr.Value, name string, first byte, newCaser 
 		var caser transform.Transformer = newCaser(language.Und)
 		return func(out *rows.Builder, row *rowwise.Row) error {
 			if text := row.Bytes(0); !slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf }) {
-				changed := append(row.Scratch[:0], text...)
-				for i, c := range changed {
+				row.Scratch = append(row.Scratch[:0], text...)
+				for i, c := range text {
 					if c-first < 26 {
-						changed[i] ^= 0x20
+						row.Scratch[i] ^= 0x20
 					}
 				}
-				return emit(out, row, changed)
+				return emit(out, row, row.Scratch)
 			}
 			// With room for any result there is one pass, which a final sigma needs.
 			changed, _, err := transform.Append(caser, slices.Grow(row.Scratch[:0], 3*len(row.Bytes(0))), row.Bytes(0))
@@ -125,7 +125,8 @@ func soundex(out *rows.Builder, row *rowwise.Row) error {
 		out.Bytes(text)
 		return nil
 	}
-	code, last := append(row.Scratch[:0], text[0]&^0x20), sounds[text[0]|0x20-'a']
+	code, last := row.Scratch[:0], sounds[text[0]|0x20-'a']
+	code = append(code, text[0]&^0x20)
 	for _, c := range text[1:] {
 		sound := byte('0')
 		if isLetter(c) {

@@ -127,7 +127,8 @@ func replaceMatches() searchFunc {
 			out.Bytes(whole)
 			return nil
 		}
-		text, replaced, done := whole[skipped:], append(row.Scratch[:0], whole[:skipped]...), 0
+		text, replaced, done := whole[skipped:], row.Scratch[:0], 0
+		replaced = append(replaced, whole[:skipped]...)
 		var problem error
 		err := m.Each(p, text, func() bool {
 			var parts []javaregex.Part
