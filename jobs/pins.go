@@ -15,12 +15,14 @@ type pins struct {
 	UpperBound string `json:"upperBound,omitempty"`
 	// Files are the lists of files, by what selected them.
 	Files map[string][]string `json:"files,omitempty"`
+	// Loaded are the versions of the files that are loaded only once, by step and name.
+	Loaded map[string]map[string]string `json:"loaded,omitempty"`
 	// Variables are those that the job's own writes would change, by step and name.
 	Variables map[string]string `json:"variables,omitempty"`
 }
 
 func (p *pins) encode() string {
-	if p.UpperBound == "" && len(p.Files)+len(p.Variables) == 0 && p.Batch == nil {
+	if p.UpperBound == "" && len(p.Files)+len(p.Loaded)+len(p.Variables) == 0 && p.Batch == nil {
 		return ""
 	}
 	text, _ := json.Marshal(p) // Strings always marshal.
@@ -43,6 +45,11 @@ func (p *pins) adopt(encoded string) (overruled bool, err error) {
 		overruled = overruled || chosen && !slices.Equal(own, files)
 		p.setFiles(selector, files)
 	}
+	for step, files := range earlier.Loaded {
+		for name, version := range files {
+			p.setLoaded(step, name, version)
+		}
+	}
 	for key, value := range earlier.Variables {
 		own, chosen := p.Variables[key]
 		overruled = overruled || chosen && own != value
@@ -56,6 +63,16 @@ func (p *pins) setVariable(key, value string) {
 		p.Variables = map[string]string{}
 	}
 	p.Variables[key] = value
+}
+
+func (p *pins) setLoaded(step, name, version string) {
+	if p.Loaded == nil {
+		p.Loaded = map[string]map[string]string{}
+	}
+	if p.Loaded[step] == nil {
+		p.Loaded[step] = map[string]string{}
+	}
+	p.Loaded[step][name] = version
 }
 
 func (p *pins) setFiles(selector string, files []string) {

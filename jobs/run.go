@@ -39,6 +39,8 @@ type run struct {
 	// mu guards pins and the record's files, which a loop adds to while its step writes.
 	mu   sync.Mutex
 	pins pins
+	// tidyings wait for the run to succeed.
+	tidyings []tidying
 }
 
 // NewRunID returns 32 random hex digits.
@@ -88,8 +90,9 @@ func (r *run) attempt(ctx context.Context, adopted pins) (_ *runlog.Run, err err
 		_, err = r.pins.adopt(adopted.encode())
 	}
 	if err == nil {
-		ctx, r.deadline = withDeadline(ctx, r.Job.Timeout)
-		err = r.steps(ctx)
+		var limited context.Context
+		limited, r.deadline = withDeadline(ctx, r.Job.Timeout)
+		err = r.steps(limited)
 		r.deadline.stop()
 	}
 	if closeErr := r.workspace.close(); closeErr != nil {
@@ -109,6 +112,9 @@ func (r *run) attempt(ctx context.Context, adopted pins) (_ *runlog.Run, err err
 		err = errors.Join(err, logErr)
 		r.record.Status, r.record.Error, r.record.Finished = runlog.Failure, err.Error(), false
 		return r.record, err
+	}
+	if r.record.Finished {
+		r.tidy(ctx)
 	}
 	if err == nil {
 		r.log.Info("run finished", "took", r.record.EndedAt.Sub(r.record.StartedAt).Round(time.Millisecond))
@@ -157,7 +163,7 @@ func (r *run) finishedSpans() []runlog.Span {
 }
 
 // errNoRows ends a run early and well, for skipFollowStepWhenEmpty.
-var errNoRows = errors.New("no rows")
+var errNoRows = datasource.ErrNoRows
 
 func (r *run) steps(ctx context.Context) error {
 	stop := r.settleBound()
@@ -187,6 +193,7 @@ func (r *run) steps(ctx context.Context) error {
 	case errors.Is(stop, errNoRows) && r.requireBound() != nil:
 		return errNothingNew
 	case errors.Is(stop, errNoRows):
+		r.dropUnwritten()
 		return nil
 	case stop == nil:
 		return r.requireBound()

@@ -2,7 +2,6 @@ package parser
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -176,8 +175,6 @@ func hasVariable(text string) bool {
 	return strings.Contains(text, "${") || strings.Contains(text, "#{")
 }
 
-var s3URL = regexp.MustCompile(`(?i)(?:^|,)\s*s3[an]?://`)
-
 // assign gives e a key that it declares.
 func (p *parser) assign(e *side, d directive) {
 	key, _ := keys.Find(e.keys.declared, d.name)
@@ -187,13 +184,19 @@ func (p *parser) assign(e *side, d directive) {
 			p.checkValue(e.keys, key, d)
 		}
 		return
-	case key.Name == "sep" && (d.written == " " || d.written == "\t"): // trimming would leave nothing
+	case key.Name == "deleteSource" && slices.Contains(p.kind.keepsSources, e.connector.Name):
+		if !strings.EqualFold(d.value, "false") {
+			p.warn(d.nameAt, "deleteSource has no effect on %s in a workflow= file, as in SharpETL; in a job= file it has", e)
+		}
+		return
+	case (key.Name == "sep" || key.Name == "separator") && (d.written == " " || d.written == "\t"): // trimming would leave nothing
 		d.value = d.written
 	}
 	failures := p.failures
 	p.note(e.keys.given, key.Name, d)
-	switch {
-	case key.Path && s3URL.MatchString(d.value) && p.refuse(d.valueAt, s3Paths, "an s3:// path"):
+	switch refusal := keys.CheckPaths(d.value, key.Remote); {
+	case key.Path && refusal != nil:
+		p.fail(d.valueAt, "%s: %v", key.Name, refusal)
 	case hasVariable(d.value):
 		e.variable = true
 	default:

@@ -18,7 +18,9 @@ type kind struct {
 	refreshAppends              bool
 	javaValues                  bool
 	impliedStart, stampVariable string
-	keyDefaults                 []keyDefault
+	// keepsSources are the types whose files deleteSource leaves alone.
+	keepsSources []string
+	keyDefaults  []keyDefault
 }
 
 // keyDefault applies where the connector declares the key and the file does not set it.
@@ -42,7 +44,11 @@ var kinds = map[string]kind{
 		javaValues:     true,
 		impliedStart:   "2022-01-01",
 		stampVariable:  "dt",
+		keepsSources:   []string{"csv", "json", "excel", "sftp", "mount", "compresstar"},
 		keyDefaults: []keyDefault{
+			{asSource, "hdfs", "includeFileName", "false"},
+			{asSource, "sftp", "timeZone", "GMT+8"},
+			{asSource, "mount", "timeZone", "GMT+8"},
 			{asSource, "", "allowNoFiles", "true"},
 			{asSource, "", "includeFileName", "true"},
 			{asSource, "excel", "inferSchema", "false"},

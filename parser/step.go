@@ -108,6 +108,8 @@ func (p *parser) sortDirectives(s *draft, directives []directive) {
 			if within = openBlock(d); within.name == checkBlockName {
 				s.openCheck(d)
 			}
+		case d.is("isUseTargetSchema") && s.target.declares(d): // SharpETL has it among the step's keys.
+			p.assign(s.target, d)
 		case p.set(s.keys, d):
 		case within.name == checkBlockName && p.sortCheck(s, d):
 		case within.name == "conf" && (within.indented || !s.source.declares(d) && !s.target.declares(d)):
@@ -145,14 +147,11 @@ type stray struct {
 // placeStray gives d to the only side that can take it, or reports it.
 func (p *parser) placeStray(s *draft, d stray) {
 	takers := slices.DeleteFunc([]*side{s.target, s.source}, func(e *side) bool { return !e.declares(d.directive) })
-	fileDir := directive{name: "fileDir"}
 	switch {
 	case len(takers) == 2 && s.source.stated:
 		p.fail(d.nameAt, "both the source and the target have the key %s; move it below the one it is for", d.name)
 	case len(takers) > 0 && (d.under == nil || !p.kind.forgiving && !takers[0].sets(d.directive)):
 		p.assign(takers[0], d.directive)
-	case d.is("configPrefix") && s.source.declares(fileDir) && !s.source.sets(fileDir) && p.refuse(d.nameAt, "configPrefix", "configPrefix"):
-		s.source.faulty = true
 	case d.is(checkVocabulary()...):
 		p.fail(d.nameAt, `%s is a key of a check; put it below a line "-- check"`, d.name)
 	case len(takers) > 0:
@@ -206,7 +205,7 @@ func (p *parser) parseDerivedColumns(s *draft) {
 
 var allModes = []datasource.WriteMode{
 	datasource.Append, datasource.Overwrite, datasource.Upsert, datasource.Delete,
-	datasource.Replace, datasource.SCD2, datasource.Execute, "mergewrite",
+	datasource.Replace, datasource.SCD2, datasource.Execute, datasource.MergeWrite,
 }
 
 func modeNames(modes []datasource.WriteMode) []string {
@@ -233,15 +232,17 @@ func (p *parser) parseMode(s *draft) bool {
 			choices = strings.Join(modeNames(allModes), ", ")
 		}
 		p.fail(d.valueAt, "%q is not a write mode%s", d.value, cmp.Or(suggest.Hint(d.value, modeNames(allModes)), "; choose from "+choices))
-	case stated && p.refuse(d.valueAt, string(mode), "writeMode="+string(mode)):
 	case offered == nil:
 		if stated && mode != datasource.Overwrite && !p.kind.forgiving && target != nil && target.Name == tempType {
 			p.warn(d.nameAt, "writeMode has no effect on %s, which always replaces its table", s.target)
 		}
 		return true
+	case !stated && target.InCatalog && !s.target.keys.has("tableName"): // a step of DDL
+		s.Mode = datasource.Execute
+		return true
 	case !stated && target.DefaultMode == "":
 		p.fail(s.target.at, `%s needs a write mode; add "-- writeMode=…" with one of %s`, s.target, choices)
-	case stated && (!slices.Contains(offered, mode) || mode == datasource.Execute && target.Dialect == 0):
+	case stated && (!slices.Contains(offered, mode) || mode == datasource.Execute && target.Dialect == 0 && !target.InCatalog):
 		p.fail(d.valueAt, "%s cannot %s; choose from %s", s.target, mode, choices)
 	default:
 		s.Mode, s.ModeStated = cmp.Or(mode, target.DefaultMode), stated
@@ -260,6 +261,10 @@ func (p *parser) parseSQL(s *draft) {
 	if runner.connector != nil {
 		s.SQLDialect = cmp.Or(runner.connector.Dialect, s.SQLDialect)
 	}
+	executesInCatalog := s.Mode == datasource.Execute && runner.connector.InCatalog
+	if executesInCatalog {
+		s.SQLDialect = sql.Spark
+	}
 	failures := p.failures
 	body := p.readSQL(s.SQLDialect, slices.Concat(vocabulary(nil), s.source.keyNames(), s.target.keyNames()))
 	s.SQL, s.SQLPos = body.text, p.pos(body.at)
@@ -269,6 +274,8 @@ func (p *parser) parseSQL(s *draft) {
 
 	switch {
 	case runner.connector == nil || runner.faulty:
+	case executesInCatalog && !s.ModeStated && (s.SQL == "" || s.SQLDialect.OnlyReads(s.SQL)):
+		p.fail(runner.at, "%s needs a tableName and a writeMode, unless its SQL defines or changes tables itself", runner)
 	case s.SQL != "":
 		if p.kind.forgiving && s.SQLDialect == sql.Spark && s.Mode != datasource.Execute && ignoresSQL(runner.connector, s.SQL) {
 			p.warn(body.at, "as in SharpETL, %s ignores this SQL; to have it run on the source's rows, select from the table input", runner)
@@ -277,7 +284,7 @@ func (p *parser) parseSQL(s *draft) {
 	case s.Mode == datasource.Execute:
 		p.fail(s.keys.given["writeMode"].valueAt, "writeMode=execute needs SQL to run; write it below the step's directives")
 	case runner.connector.TakesSQL:
-	case (runner.connector.Dialect != 0 || runner.connector.Name == tempType) && !runner.keys.has("tableName") && s.target.stated:
+	case (runner.connector.Dialect != 0 || runner.connector.Name == tempType || runner.connector.InCatalog) && !runner.keys.has("tableName") && s.target.stated:
 		p.fail(runner.at, "the step has nothing to read; write SQL below its directives, or give %s a tableName", runner)
 	}
 }

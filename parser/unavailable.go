@@ -6,15 +6,11 @@ import "slices"
 // entry switches its refusal off.
 var (
 	unavailable = map[string]string{ // to advice
-		"configPrefix": "set fileDir instead",
-		qualityRules:   "",
-		s3Paths:        "",
-		"mergewrite":   "",
+		qualityRules: "",
 	}
 	// A type that has a connector is available, whatever these two lists say.
 	unavailableTypes = []string{
-		"hive", "delta_lake", "kafka",
-		"sftp", "scp", "ftp", "mount", "compresstar", "hdfs",
+		"kafka",
 	}
 	unsupportedTypes = []string{
 		"oracle", "ms_sql_server", "informix", "impala", "h2", "bigquery", "kudu", "impala_kudu",
@@ -24,7 +20,6 @@ var (
 
 const (
 	qualityRules = "qualityCheckRules"
-	s3Paths      = "s3://"
 )
 
 // refuse reports the use of feature, written as shown, if it is unavailable.

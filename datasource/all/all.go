@@ -16,13 +16,17 @@ import (
 	"github.com/etl-run/etl/datasource/parquet"
 	"github.com/etl-run/etl/datasource/postgres"
 	"github.com/etl-run/etl/datasource/sqlite"
+	"github.com/etl-run/etl/datasource/transfer"
+	"github.com/etl-run/etl/datasource/warehouse"
 )
 
 // Connectors are in the order of the reference page.
 var Connectors = []*datasource.Connector{
 	local.Temp, local.Variables, local.Console, local.Nothing,
 	postgres.Connector, mysql.Connector, sqlite.Connector, duckdb.Connector,
+	warehouse.Hive, warehouse.DeltaLake,
 	csv.Connector, json.Connector, parquet.Connector, excel.Connector,
+	transfer.HDFS, transfer.SFTP, transfer.SCP, transfer.FTP, transfer.Mount, transfer.Tar,
 	http.Connector, http.File,
 	kafka.Batch, kafka.Streaming,
 	elasticsearch.Connector, cassandra.Connector,

@@ -1,11 +1,11 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,18 +14,20 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/remote"
 	"github.com/etl-run/etl/internal/keys"
 )
 
-// search gives c the files that the keys name now.
-func (k *SourceKeys) search(c *chooser) error {
+// search finds the files that the keys name now.
+func (c *chooser) search() error {
+	k := c.keys
 	if k.FilePath != "" && (len(k.FilePaths) > 0 || k.FileDir != "") {
 		c.env.Log.Warn("filePath is ignored, since filePaths or fileDir is set")
 	}
 	var missing error // of the paths that are no pattern
-	for _, find := range k.finders(c) {
+	for _, path := range k.paths() {
 		var none *noFilesError
-		switch err := find(); {
+		switch err := c.add(path); {
 		case errors.As(err, &none) && k.AllowNoFiles:
 			if none.literal {
 				missing = err
@@ -41,31 +43,25 @@ func (k *SourceKeys) search(c *chooser) error {
 		c.env.Log.Warn("files with another extension are not read; a pattern such as folder/* takes them too",
 			"count", len(c.foreign), "first", displayName(c.env.Dir, c.foreign[0]))
 	}
+	if c.loadsOnce() {
+		if err := c.dropLoaded(); err != nil {
+			return err
+		}
+	}
+	if len(c.files) == 0 && !k.AllowNoFiles {
+		return errors.New("every file is loaded already or filtered out; set allowNoFiles=true or skipFollowStepWhenEmpty=true if that is to be expected")
+	}
 	return nil
 }
 
-// paths returns nil where FileDir chooses the files.
-func (k *SourceKeys) paths() []keys.Path {
-	switch {
-	case len(k.FilePaths) > 0:
-		return k.FilePaths
-	case k.FileDir != "":
-		return nil
-	}
-	return []keys.Path{k.FilePath}
-}
+// byFolder reports whether FileDir chooses the files.
+func (k *SourceKeys) byFolder() bool { return len(k.FilePaths) == 0 && k.FileDir != "" }
 
-func (k *SourceKeys) finders(c *chooser) []func() error {
-	paths := k.paths()
-	if paths == nil {
-		pattern, _ := k.namePattern() // validated
-		return []func() error{func() error { return c.addMatching(c.env.Resolve(k.FileDir), pattern) }}
+func (k *SourceKeys) paths() []keys.Path {
+	if len(k.FilePaths) > 0 {
+		return k.FilePaths
 	}
-	finders := make([]func() error, len(paths))
-	for i, path := range paths {
-		finders[i] = func() error { return c.addPath(c.env.Resolve(path)) }
-	}
-	return finders
+	return []keys.Path{cmp.Or(k.FileDir, k.FilePath)}
 }
 
 func (k *SourceKeys) namePattern() (*regexp.Regexp, error) {
@@ -84,68 +80,56 @@ type noFilesError struct {
 func (e *noFilesError) Error() string { return e.message }
 
 type chooser struct {
-	ctx         context.Context
-	env         *datasource.Env
-	extensions  []string
-	files       []File
-	found       int // counts the files that were chosen before, too
-	foreign     []string
-	seen        map[string]bool
-	realFolders map[string]string
-	entered     map[string]bool
+	ctx    context.Context
+	env    *datasource.Env
+	keys   *SourceKeys
+	origin Origin
+	names  *regexp.Regexp
+	stores *Stores
+	local  localTree
+	// tree and store are where the path at hand is. Store is nil for a local one.
+	tree  tree
+	store remote.Store
+
+	files   []File
+	found   int // counts the files that were chosen before, too
+	foreign []string
+	seen    map[string]bool
 }
 
-func newChooser(ctx context.Context, env *datasource.Env, extensions []string) *chooser {
-	return &chooser{ctx: ctx, env: env, extensions: extensions, seen: map[string]bool{}, realFolders: map[string]string{}, entered: map[string]bool{}}
-}
-
-// enter precedes every look into a folder, so that no half of a write is seen.
-func (c *chooser) enter(folder string) error {
-	if c.entered[folder] {
-		return nil
+func newChooser(ctx context.Context, env *datasource.Env, k *SourceKeys, origin Origin) *chooser {
+	names, _ := k.namePattern() // validated
+	return &chooser{
+		ctx: ctx, env: env, keys: k, origin: origin, names: names, seen: map[string]bool{},
+		stores: &Stores{Env: env, Connection: k.ConnectionName, Server: origin.Server},
+		local:  localTree{ctx, env, map[string]bool{}, map[string]string{}},
 	}
-	c.entered[folder] = true
-	if actual, err := followLinks(folder); err == nil {
-		folder = actual
+}
+
+// turnTo sets the tree for a path as the user wrote it, and returns the path in there.
+func (c *chooser) turnTo(written keys.Path) (path string, err error) {
+	c.tree = c.local
+	if c.store, path, err = c.stores.locate(c.ctx, written); c.store != nil {
+		c.tree = remoteTree{c.ctx, c.env, c.store, map[string]map[string]remote.Entry{}}
 	}
-	return awaitPartitions(c.ctx, folder, c.env.Log)
+	return path, err
 }
 
-func (c *chooser) list(folder string) ([]fs.DirEntry, error) {
-	if err := c.enter(folder); err != nil {
-		return nil, err
-	}
-	return os.ReadDir(folder)
-}
-
-// globFS is the files below root, for a pattern to search.
-type globFS struct {
-	fs.FS
-	root    string
-	chooser *chooser
-}
-
-func (g globFS) ReadDir(name string) ([]fs.DirEntry, error) {
-	return g.chooser.list(filepath.Join(g.root, name))
-}
-
-func (g globFS) Stat(name string) (fs.FileInfo, error) {
-	if err := g.chooser.enter(filepath.Join(g.root, filepath.Dir(name))); err != nil {
-		return nil, err
-	}
-	return fs.Stat(g.FS, name)
-}
-
-func (c *chooser) addPath(path string) error {
-	if err := c.enter(filepath.Dir(path)); err != nil {
+func (c *chooser) add(written keys.Path) error {
+	path, err := c.turnTo(written)
+	if err != nil {
 		return err
 	}
-	info, err := statIfExists(path)
+	if c.keys.byFolder() {
+		return c.addMatching(path)
+	}
+	info, err := c.tree.stat(path)
 	switch {
+	// S3 hides from a user who may list only a part of a bucket that a name is missing.
+	case errors.Is(err, fs.ErrNotExist), c.store != nil && errors.Is(err, fs.ErrPermission) && isPattern(path):
+		return c.addGlob(path)
 	case err != nil:
 		return err
-	case info == nil:
-		return c.addGlob(path)
 	case !info.IsDir():
 		return c.addFile(filepath.Dir(path), path, info)
 	}
@@ -153,20 +137,26 @@ func (c *chooser) addPath(path string) error {
 	if err := c.addFolder(path, path); err != nil || c.found > before {
 		return err
 	}
-	return &noFilesError{message: fmt.Sprintf("the folder %s has no %s file", path, strings.Join(c.extensions, " or "))}
+	return &noFilesError{message: fmt.Sprintf("the folder %s has no %s file", c.tree.url(path), cmp.Or(strings.Join(c.origin.Extensions, " or "), "visible"))}
 }
+
+func isPattern(path string) bool { return strings.ContainsAny(path, "*?[{") }
 
 func (c *chooser) addGlob(path string) error {
 	// Folders that exist are themselves, whatever characters their names have.
 	root := filepath.Dir(path)
-	for info, _ := os.Stat(root); info == nil && root != filepath.Dir(root); info, _ = os.Stat(root) {
+	for info, _ := c.tree.stat(root); info == nil && root != filepath.Dir(root); info, _ = c.tree.stat(root) {
 		root = filepath.Dir(root)
 	}
 	pattern := filepath.ToSlash(below(root, path))
-	if !strings.ContainsAny(pattern, "*?[{") {
+	path = c.tree.url(path)
+	if !isPattern(pattern) {
 		return &noFilesError{message: fmt.Sprintf("the file %s does not exist", path), literal: true}
 	}
-	matches, err := doublestar.Glob(globFS{os.DirFS(root), root, c}, pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden())
+	if err := c.tree.expect(root, pattern); err != nil {
+		return err
+	}
+	matches, err := doublestar.Glob(globFS{c.tree, root}, pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden())
 	if err != nil {
 		return fmt.Errorf("looking for %s: %w", path, err)
 	}
@@ -185,63 +175,66 @@ func (c *chooser) addGlob(path string) error {
 	return nil
 }
 
-func (c *chooser) addMatching(folder string, pattern *regexp.Regexp) error {
-	entries, err := c.list(folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return &noFilesError{message: fmt.Sprintf("the folder %s does not exist", folder)}
+func (c *chooser) addMatching(folder string) error {
+	entries, err := c.tree.list(folder)
+	if errors.Is(err, fs.ErrNotExist) && !c.origin.NeedsFolder {
+		return &noFilesError{message: fmt.Sprintf("the folder %s does not exist", c.tree.url(folder))}
 	} else if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if !hidden(entry.Name()) && pattern.MatchString(entry.Name()) {
+		if !hidden(entry.Name()) && c.names.MatchString(entry.Name()) {
 			if err := c.addMatch(folder, filepath.Join(folder, entry.Name())); err != nil {
 				return err
 			}
 		}
 	}
 	if c.found == 0 {
-		return &noFilesError{message: fmt.Sprintf("no file in %s matches fileNamePattern=%s", folder, pattern)}
+		return &noFilesError{message: fmt.Sprintf("no file in %s matches fileNamePattern=%s", c.tree.url(folder), c.names)}
 	}
 	return nil
 }
 
 // addMatch takes a folder only if it is a partition, or is named like a file as Spark's outputs are.
 func (c *chooser) addMatch(root, path string) error {
-	info, err := os.Stat(path)
+	info, err := c.tree.stat(path)
 	if err != nil {
 		return err
 	}
 	if !info.IsDir() {
 		return c.addFile(root, path, info)
 	}
-	if _, partition := parseFolder(info.Name()); partition || hasExtension(path, c.extensions...) {
+	if _, partition := parseFolder(info.Name()); c.origin.Extensions != nil && (partition || hasExtension(path, c.origin.Extensions...)) {
 		return c.addFolder(root, path)
 	}
 	return nil
 }
 
 func (c *chooser) addFolder(root, folder string) error {
-	entries, err := c.list(folder)
+	if err := c.tree.expect(folder, "**"); err != nil {
+		return err
+	}
+	entries, err := c.tree.list(folder)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
 		if entry.Name() == "_delta_log" {
-			return fmt.Errorf("%s is a Delta Lake table, whose files also hold deleted rows; export it first", folder)
+			return fmt.Errorf("%s is a Delta Lake table, whose files also hold deleted rows; export it first", c.tree.url(folder))
 		}
 		if hidden(entry.Name()) {
 			continue
 		}
-		info, err := os.Stat(path)
+		info, err := c.tree.stat(path)
 		switch {
 		case err != nil:
 		case info.IsDir():
 			err = c.addFolder(root, path)
-		case hasExtension(path, c.extensions...):
+		case c.origin.Extensions == nil || hasExtension(path, c.origin.Extensions...):
 			err = c.addFile(root, path, info)
 		default:
-			c.foreign = append(c.foreign, path)
+			c.foreign = append(c.foreign, c.tree.url(path))
 		}
 		if err != nil {
 			return err
@@ -255,31 +248,43 @@ func hasExtension(path string, extensions ...string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(plain)))
 }
 
-// addFile reads the key=value folders between root and path as columns.
-func (c *chooser) addFile(root, path string, info fs.FileInfo) (err error) {
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file, so it cannot be read twice; save its content to a file first", path)
-	}
-	c.found++
-	folder := filepath.Dir(path)
-	if c.realFolders[folder] == "" {
-		if c.realFolders[folder], err = filepath.EvalSymlinks(folder); err != nil {
-			return err
-		}
-	}
-	identity := filepath.Join(c.realFolders[folder], info.Name())
-	if c.seen[identity] {
+// addFile applies the filters.
+func (c *chooser) addFile(root, path string, info fs.FileInfo) error {
+	byPath := len(c.keys.FilePaths) == 0 && c.keys.FileDir == ""
+	if byPath && !c.names.MatchString(info.Name()) || !c.origin.accepts(info) {
 		return nil
 	}
-	c.seen[identity] = true
-	file := File{Path: path, Name: displayName(c.env.Dir, path), Size: info.Size(), root: root}
-	for name := range strings.SplitSeq(below(root, folder), string(filepath.Separator)) {
+	return c.addChosen(root, path, info)
+}
+
+func (c *chooser) addChosen(root, path string, info fs.FileInfo) error {
+	if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file, so it cannot be read twice; save its content to a file first", c.tree.url(path))
+	}
+	c.found++
+	folder, err := c.tree.actual(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	if identity := c.tree.url(filepath.Join(folder, info.Name())); !c.seen[identity] {
+		c.seen[identity] = true
+		c.files = append(c.files, c.newFile(root, path, info))
+	}
+	return nil
+}
+
+// newFile reads the key=value folders between root and path as columns.
+func (c *chooser) newFile(root, path string, info fs.FileInfo) File {
+	url := c.tree.url(path)
+	file := File{Path: path, Name: displayName(c.env.Dir, url), Size: info.Size(), url: keys.Path(url), root: c.tree.url(root), store: c.store}
+	file.entry, _ = info.(remote.Entry)
+	file.version = fmt.Sprintf("%d %d %s", info.Size(), info.ModTime().UnixNano(), file.entry.ETag)
+	for name := range strings.SplitSeq(below(root, filepath.Dir(path)), string(filepath.Separator)) {
 		if value, ok := parseFolder(name); ok {
 			file.partition = append(file.partition, value)
 		}
 	}
-	c.files = append(c.files, file)
-	return nil
+	return file
 }
 
 // below returns what path adds to root, with which it starts.

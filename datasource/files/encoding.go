@@ -64,6 +64,23 @@ func (e Encoding) String() string {
 	return e.name
 }
 
+// Width returns how many bytes a character takes in the encoding. The function is not for concurrent use.
+func (e Encoding) Width() func(rune) int {
+	if e.charset == nil {
+		return utf8.RuneLen
+	}
+	widths, encoder := make([]uint8, utf8.MaxRune+1), e.charset.NewEncoder()
+	return func(char rune) int {
+		if widths[char] == 0 {
+			// The difference leaves out a byte order mark.
+			once, _ := encoder.String(string(char))
+			twice, _ := encoder.String(string(char) + string(char))
+			widths[char] = uint8(max(1, len(twice)-len(once))) //nolint:gosec // A few bytes.
+		}
+		return int(widths[char])
+	}
+}
+
 // after returns the encoding that continues a text which starts with head, without a second byte order mark.
 func (e Encoding) after(head []byte) Encoding {
 	switch {

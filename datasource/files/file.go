@@ -7,11 +7,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/etl-run/etl/datasource/remote"
+	"github.com/etl-run/etl/internal/keys"
 )
 
 // File is a file to read.
 type File struct {
-	// Path is absolute. Name is for messages: relative to the project folder where it lies inside.
+	// Path is absolute, and that of a copy if the file is remote. Name is for messages: relative to the project folder where it lies inside.
 	Path, Name string
 	// Size is in bytes on disk, so before decompression.
 	Size int64
@@ -22,6 +25,19 @@ type File struct {
 	partition []partitionValue
 	// compression is set where Path does not tell it, being what a link leads to.
 	compression *codec
+
+	// url is where the file was found, and version changes when it does.
+	url     keys.Path
+	version string
+	// store and entry are set for a remote file.
+	store remote.Store
+	entry remote.Entry
+}
+
+// CompressedAs returns the file with the compression of an extension such as ".gz", whatever its name. The empty one changes nothing.
+func (f File) CompressedAs(extension string) File {
+	f.compression = cmp.Or(codecOf(extension), f.compression)
+	return f
 }
 
 func displayName(project, path string) string {

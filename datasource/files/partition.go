@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"sort"
@@ -17,29 +18,33 @@ import (
 	"github.com/etl-run/etl/sql"
 )
 
-func (s *sink) writePartitions(ctx context.Context, stage *stage, in rows.Stream) (total int64, err error) {
-	engine, err := s.env.Engine()
-	if err != nil {
-		return 0, err
-	}
-	name := s.partitionFileName()
-	out := Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
-	err = EachPartition(ctx, engine, in, s.partitionBy, s.env.Zone, func(folder string, part rows.Stream) error {
-		count, err := stage.write(ctx, filepath.Join(folder, name), out, part, s.format.Write)
-		total += count
-		return err
-	})
+func (s *sink) writePartitions(ctx context.Context, stage *stage, in rows.Stream) (int64, error) {
+	total, err := s.stagePartitions(ctx, stage, in)
 	if err != nil {
 		return 0, err
 	}
 	if err := stage.takeTurn(ctx); err != nil {
 		return 0, err
 	}
-	obsolete, err := s.superseded(stage.staged)
+	obsolete, err := s.superseded(stage.staged, os.ReadDir)
 	if err != nil {
 		return 0, err
 	}
 	return total, s.publish(ctx, stage, obsolete, total)
+}
+
+func (s *sink) stagePartitions(ctx context.Context, stage *stage, in rows.Stream) (total int64, err error) {
+	engine, err := s.env.Engine()
+	if err != nil {
+		return 0, err
+	}
+	name, out := s.partitionFileName(), s.output()
+	err = EachPartition(ctx, engine, in, s.partitionBy, s.env.Zone, func(folder string, part rows.Stream) error {
+		count, err := stage.write(ctx, filepath.Join(folder, name), out, part, s.format.Write)
+		total += count
+		return err
+	})
+	return total, err
 }
 
 // EachPartition gives write each folder with its rows, less the partition columns. It has

@@ -43,10 +43,13 @@ func (p place) forget(ctx context.Context, log *slog.Logger, series string, from
 		return 0, err
 	}
 	defer unlock()
+	return p.manifest().remove(p.path(scratchSuffix), forgotten(series, from, to))
+}
+
+// forgotten tells the entries that Forget removes.
+func forgotten(series string, from, to time.Time) func(entry) bool {
 	start, end := instant(from), instant(to)
-	return p.manifest().remove(p.path(scratchSuffix), func(e entry) bool {
-		return string(e.series) == series && (from.IsZero() || e.overlaps(start, end))
-	})
+	return func(e entry) bool { return string(e.series) == series && (from.IsZero() || e.overlaps(start, end)) }
 }
 
 // publish ends a write of count rows.

@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -12,6 +13,11 @@ import (
 
 // Save makes content the file at path, as a target would: whole, or not at all. It returns the size.
 func Save(ctx context.Context, path string, content io.Reader, log *slog.Logger) (int64, error) {
+	return save(ctx, path, content, 0, log)
+}
+
+// save gives a new file the permissions, unless they are zero.
+func save(ctx context.Context, path string, content io.Reader, permissions fs.FileMode, log *slog.Logger) (int64, error) {
 	s, err := newStage(ctx, filePlace(path), log)
 	if err != nil {
 		return 0, err
@@ -23,6 +29,11 @@ func Save(ctx context.Context, path string, content io.Reader, log *slog.Logger)
 			return 0, err
 		}
 		defer file.Close() // The stage syncs it, which reports what this would.
+		if permissions != 0 {
+			if err := file.Chmod(permissions); err != nil {
+				return 0, err
+			}
+		}
 		return io.Copy(file, content)
 	})
 	if err == nil {

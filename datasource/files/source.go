@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
@@ -16,16 +17,25 @@ import (
 // SourceKeys are the keys of every file source. A format embeds them, and
 // calls Validate from its own if it has one.
 type SourceKeys struct {
-	FilePath        keys.Path   `key:"filePath" help:"A file, a folder, or a pattern with *, ?, [a-z] and ** for any depth of folders."`
-	FilePaths       []keys.Path `key:"filePaths" help:"Several files, folders or patterns, read in this order."`
-	FileDir         keys.Path   `key:"fileDir" help:"A folder whose files are read, without those in its subfolders."`
-	FileNamePattern string      `key:"fileNamePattern" help:"With fileDir: a regular expression that some part of a file's name has to match."`
+	FilePath        keys.Path   `key:"filePath" remote:"true" help:"A file, a folder, or a pattern with *, ?, [a-z] and ** for any depth of folders. It may start with s3://."`
+	FilePaths       []keys.Path `key:"filePaths" remote:"true" help:"Several files, folders or patterns, read in this order."`
+	FileDir         keys.Path   `key:"fileDir" remote:"true" help:"A folder whose files are read, without those in its subfolders."`
+	FileNamePattern string      `key:"fileNamePattern" help:"With fileDir or filePath: a regular expression that some part of a file's name has to match."`
 	AllowNoFiles    bool        `key:"allowNoFiles" default:"false" help:"Finding no file, or only empty ones, gives no result instead of an error."`
 	IncludeFileName bool        `key:"includeFileName" uniform:"true" default:"false" help:"Add the column file_name, with the name of each row's file."`
 	TimeRegex       string      `key:"parseTimeFromFileNameRegex" uniform:"true" help:"A regular expression whose first group finds a date in each file's name. Adds a column with that day's midnight."`
 	TimePattern     string      `key:"parseTimeFormatPattern" uniform:"true" help:"How the date in the file's name is written, such as yyyyMMdd."`
 	TimeColumn      string      `key:"parseTimeColumnName" uniform:"true" default:"parsedTime" help:"The name of the column for the date in the file's name."`
-	DeleteSource    bool        `key:"deleteSource" default:"false" help:"Only false is accepted: this source never deletes its files."`
+	ConnectionName  string      `key:"connectionName" help:"The S3 connection for s3:// paths. By default the settings s3.*, and then AWS's variables and files."`
+	ConfigPrefix    string      `key:"configPrefix" help:"Takes fileDir from the setting PREFIX.hdfs.dir."`
+	OnceKeys
+}
+
+// OnceKeys are the keys by which a source loads each file only once.
+type OnceKeys struct {
+	DeleteSource bool   `key:"deleteSource" default:"false" help:"Delete the files once the whole run has succeeded."`
+	SkipLoaded   bool   `key:"skipLoadedFiles" default:"false" help:"Leave out the files that this step has read in a successful run, by their paths."`
+	OnlyOneName  string `key:"onlyOneName" oneof:"true,false" help:"SharpETL's key: false means skipLoadedFiles=true."`
 }
 
 // Reader is a format's part in reading.
@@ -54,19 +64,35 @@ type Part struct {
 
 // Validate checks the rules that span the keys.
 func (k *SourceKeys) Validate(datasource.WriteMode) error {
-	switch {
-	case k.FilePath == "" && len(k.FilePaths) == 0 && k.FileDir == "":
+	if k.paths()[0] == "" && k.ConfigPrefix == "" {
 		return errors.New("no file is named; set filePath, filePaths or fileDir")
-	case k.FileNamePattern != "" && k.FileDir == "" && len(k.FilePaths) == 0:
-		return errors.New("fileNamePattern goes with fileDir; in filePath, write a pattern such as orders_*.csv")
-	case k.DeleteSource:
-		return errors.New("deleteSource=true is not supported: this source never deletes its files, nor does SharpETL's; remove the key")
 	}
 	if _, err := k.namePattern(); err != nil {
 		return err
 	}
 	_, err := k.nameDate()
 	return err
+}
+
+// Inspect implements datasource.Inspector. It fills in FileDir from ConfigPrefix.
+func (k *SourceKeys) Inspect(env *datasource.Env) (err error) {
+	if len(k.FilePaths) == 0 && k.FileDir == "" {
+		k.FileDir, err = DefaultFolder(env, k.ConfigPrefix)
+	}
+	return err
+}
+
+// DefaultFolder returns the folder that the project's settings give a configPrefix, if any.
+func DefaultFolder(env *datasource.Env, prefix string) (keys.Path, error) {
+	if prefix == "" {
+		return "", nil
+	}
+	value, _, err := env.Settings.Get(prefix + ".hdfs.dir")
+	folder := strings.TrimSpace(value.Reveal())
+	if refusal := keys.CheckPaths(folder, true); refusal != nil {
+		return "", fmt.Errorf("%s.hdfs.dir: %w", prefix, refusal)
+	}
+	return keys.Path(folder), err
 }
 
 // Read chooses the files and returns their rows, united by column name, as a

@@ -37,16 +37,15 @@ func TestChoosingFiles(t *testing.T) {
 	}
 	p := newProject(t, content)
 	for settings, want := range map[string]string{
-		"":                                              "set filePath",
-		"filePath=in/*.csv":                             "no file matches " + p.path("in/*.csv"),
-		"filePath=in/x.bar":                             "x.bar does not exist",
-		"filePath=in/[a.bar":                            "syntax error in pattern",
-		"filePath=in/empty.bar":                         "in/empty.bar is empty",
-		"filePath=delta":                                "Delta Lake",
-		"fileDir=in fileNamePattern=^q":                 "fileNamePattern=^q",
-		"fileDir=in fileNamePattern=*.bar":              "is a regular expression",
-		"filePath=in/a.bar deleteSource=true":           "never deletes",
-		"filePath=in/a.bar encoding=klingon":            "not a known encoding",
+		"":                                   "set filePath",
+		"filePath=in/*.csv":                  "no file matches " + p.path("in/*.csv"),
+		"filePath=in/x.bar":                  "x.bar does not exist",
+		"filePath=in/[a.bar":                 "syntax error in pattern",
+		"filePath=in/empty.bar":              "in/empty.bar is empty",
+		"filePath=delta":                     "Delta Lake",
+		"fileDir=in fileNamePattern=^q":      "fileNamePattern=^q",
+		"fileDir=in fileNamePattern=*.bar":   "is a regular expression",
+		"filePath=in/a.bar encoding=klingon": "not a known encoding",
 		"filePaths=in/a.bar,in/x.bar allowNoFiles=true": "x.bar does not exist",
 	} {
 		_, err := p.read(strings.Fields(settings)...)

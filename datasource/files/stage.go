@@ -37,6 +37,8 @@ type stage struct {
 	staged []string
 	made   []string // folders for the target, parents first
 	syncs  errgroup.Group
+	// unsynced is set where the files are only on their way to another machine.
+	unsynced bool
 	// disown releases the stage's own lock, and passTurn the target's.
 	disown, passTurn func()
 }
@@ -123,7 +125,12 @@ func (s *stage) write(ctx context.Context, name string, out Output, in rows.Stre
 	}
 	written := make(chan struct{})
 	defer close(written)
-	s.syncs.Go(func() error { return errors.Join(keepSynced(file, written), file.Close()) })
+	s.syncs.Go(func() error {
+		if s.unsynced {
+			return file.Close()
+		}
+		return errors.Join(keepSynced(file, written), file.Close())
+	})
 	s.staged = append(s.staged, name)
 	atCrashPoint()
 	return write(ctx, out, in)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -33,13 +32,13 @@ func (s *sink) partitionFileName() string {
 }
 
 // superseded checks that the staged files fit the folders that exist, and returns the other files that they replace.
-func (s *sink) superseded(staged []string) (obsolete []string, err error) {
+func (s *sink) superseded(staged []string, list func(folder string) ([]fs.DirEntry, error)) (obsolete []string, err error) {
 	checked := map[string]bool{}
 	for _, name := range staged {
 		for child := name; child != "." && !checked[filepath.Dir(child)]; child = filepath.Dir(child) {
 			folder := filepath.Dir(child)
 			checked[folder] = true
-			entries, err := os.ReadDir(filepath.Join(s.path, folder))
+			entries, err := list(filepath.Join(s.path, folder))
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, err
 			}

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,14 +21,17 @@ var Modes = []datasource.WriteMode{datasource.Overwrite, datasource.Append}
 
 // TargetKeys are the keys of every file target. A format embeds them.
 type TargetKeys struct {
-	FilePath    keys.Path `key:"filePath" required:"true" help:"The file to write, or with partitionBy the folder."`
-	PartitionBy []string  `key:"partitionBy" help:"Columns whose values become folders named column=value, each with a file of the other columns."`
+	FilePath       keys.Path `key:"filePath" required:"true" remote:"true" help:"The file to write, or with partitionBy the folder. It may start with s3://."`
+	PartitionBy    []string  `key:"partitionBy" help:"Columns whose values become folders named column=value, each with a file of the other columns."`
+	ConnectionName string    `key:"connectionName" help:"The S3 connection for an s3:// path. By default the settings s3.*, and then AWS's variables and files."`
 }
 
 // Writer is a format's part in writing.
 type Writer struct {
 	// Extension, such as ".csv", ends the names of a partition's files.
 	Extension string
+	// Compression, such as ".gz", beats the one that the target's name tells.
+	Compression string
 	// Columns returns the column names of a file, not empty, that is about to be
 	// appended to. The rows are then put in that order, and other names are an
 	// error. Where Columns or its result is nil, they are appended as they are.
@@ -60,9 +64,12 @@ func (k *TargetKeys) Sink(env *datasource.Env, mode datasource.WriteMode, format
 	if !slices.Contains(Modes, mode) {
 		return nil, fmt.Errorf("a file cannot be written in mode %q; use overwrite or append", mode)
 	}
-	path := env.Resolve(k.FilePath)
+	path := env.Resolve(keys.Path(strings.TrimPrefix(string(k.FilePath), "file://")))
 	s := &sink{env: env, format: format, name: displayName(env.Dir, path), partitionBy: k.PartitionBy, appends: mode == datasource.Append}
 	_, s.compression = cutCompression(path)
+	if s.compression = cmp.Or(format.Compression, s.compression); k.FilePath.OnS3() {
+		return s.inBucket(string(k.FilePath), k.ConnectionName)
+	}
 	var err error
 	if s.path, err = followLinks(path); err != nil {
 		return nil, err
@@ -104,10 +111,19 @@ func (s *sink) Declared() rows.Schema { return nil }
 func (s *sink) Close() error { return nil }
 
 func (s *sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
+	return s.named(ctx, in, s.write)
+}
+
+func (s *sink) output() Output {
+	return Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
+}
+
+// named runs write, with the target's name in its errors.
+func (s *sink) named(ctx context.Context, in rows.Stream, write func(context.Context, rows.Stream) (int64, error)) (int64, error) {
 	if len(in.Schema()) == 0 {
 		return 0, fmt.Errorf("writing %s: the step's result has no columns", s.name)
 	}
-	count, err := s.write(ctx, in)
+	count, err := write(ctx, in)
 	if err != nil {
 		return 0, fmt.Errorf("writing %s: %w", s.name, err)
 	}
@@ -131,7 +147,7 @@ func (s *sink) write(ctx context.Context, in rows.Stream) (int64, error) {
 }
 
 func (s *sink) writeFile(ctx context.Context, stage *stage, in rows.Stream) (count int64, err error) {
-	out := Output{Meter: s.env.Meter, compression: codecOf(s.compression)}
+	out := s.output()
 	keepsOld := s.appends || s.format.KeepsOld
 	var old fs.FileInfo
 	if keepsOld {
@@ -142,7 +158,7 @@ func (s *sink) writeFile(ctx context.Context, stage *stage, in rows.Stream) (cou
 		if old, err = statIfExists(s.path); err != nil {
 			return 0, err
 		}
-		if out.Old, in, err = s.matchOld(ctx, old, in); err != nil {
+		if out.Old, in, err = s.matchOld(ctx, s.path, old, in); err != nil {
 			return 0, err
 		}
 	}
@@ -168,11 +184,11 @@ func isStill(path string, old fs.FileInfo) bool {
 }
 
 // matchOld returns the file to append to, if there is one, and in with its columns in that file's order.
-func (s *sink) matchOld(ctx context.Context, info fs.FileInfo, in rows.Stream) (*File, rows.Stream, error) {
+func (s *sink) matchOld(ctx context.Context, path string, info fs.FileInfo, in rows.Stream) (*File, rows.Stream, error) {
 	if info == nil || info.Size() == 0 {
 		return nil, in, nil
 	}
-	old := &File{Path: s.path, Name: s.name, Size: info.Size(), compression: codecOf(s.compression)}
+	old := &File{Path: path, Name: s.name, Size: info.Size(), compression: codecOf(s.compression)}
 	if s.format.Columns == nil {
 		return old, in, nil
 	}

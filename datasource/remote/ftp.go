@@ -64,7 +64,11 @@ func (s *ftpServer) connect(ctx context.Context, project *config.Config, setting
 	secure.ClientSessionCache = tls.NewLRUClientSessionCache(1) // Servers demand the same session for data.
 	options := []ftp.DialOption{ftp.DialWithDialFunc(func(_, address string) (net.Conn, error) {
 		conn, err := dialFor(ctx, address)
-		if forData := s.client != nil; err == nil && (security == "implicit" || security == "explicit" && forData) {
+		switch forData := s.client != nil; {
+		case err != nil || security == "none":
+		case forData:
+			conn = &secureData{Conn: tls.Client(conn, secure)}
+		case security == "implicit":
 			conn = tls.Client(conn, secure)
 		}
 		return conn, err
@@ -85,6 +89,26 @@ func (s *ftpServer) connect(ctx context.Context, project *config.Config, setting
 	home, err := s.client.CurrentDir()
 	s.startAt(home)
 	return err
+}
+
+// secureData is a data connection with TLS.
+type secureData struct {
+	*tls.Conn
+	downloads bool
+}
+
+func (d *secureData) Read(p []byte) (int, error) {
+	d.downloads = true
+	return d.Conn.Read(p)
+}
+
+// Close waits for the server to end an upload. With its session tickets unread, closing would reset the connection and cut the file short.
+func (d *secureData) Close() error {
+	if !d.downloads && d.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, d.Conn)
+	}
+	_ = d.Conn.Close() // The server's reply tells whether all has arrived.
+	return nil
 }
 
 func (s *ftpServer) Close() error {

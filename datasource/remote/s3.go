@@ -50,7 +50,7 @@ func (s *S3) failed(doing, path string, err error) error {
 	switch answer := minio.ToErrorResponse(err); {
 	case answer.Code == minio.NoSuchKey:
 		err = fs.ErrNotExist
-	case answer.Code == minio.NoSuchUpload:
+	case answer.Code == minio.NoSuchUpload, answer.Code == "InvalidPart":
 		err = ErrUploadGone
 	case answer.StatusCode == http.StatusPreconditionFailed, answer.Code == "ConditionalRequestConflict":
 		err = ErrChanged

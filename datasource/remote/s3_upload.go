@@ -10,13 +10,15 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
 )
 
 const (
-	maxParts = 10_000
+	maxParts     = 10_000
+	longestPause = 400 * time.Millisecond
 	// tagKey is the metadata by which an object shows which upload it came from.
 	tagKey = "Etl-Upload"
 )
@@ -82,6 +84,7 @@ func (s *S3) Send(ctx context.Context, from, path string) (Upload, error) {
 
 // Complete makes an upload visible, unless it is already. After ErrChanged it never has been.
 func (s *S3) Complete(ctx context.Context, upload Upload) error {
+	ctx = context.WithoutCancel(ctx) // MinIO loses an upload whose completion is broken off.
 	bucket, key := split(upload.Path)
 	look := func() (minio.ObjectInfo, error) {
 		object, err := s.core.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
@@ -110,11 +113,18 @@ func (s *S3) Complete(ctx context.Context, upload Upload) error {
 			return nil
 		}
 	}
-	_, gone := s.core.ListObjectParts(ctx, bucket, key, upload.ID, 0, 1)
-	if object, err := look(); err != nil || object.UserMetadata[tagKey] == upload.Tag {
-		return err
+	for pause := 50 * time.Millisecond; ; pause *= 2 {
+		_, gone := s.core.ListObjectParts(ctx, bucket, key, upload.ID, 0, 1)
+		if object, err := look(); err != nil || object.UserMetadata[tagKey] == upload.Tag {
+			return err
+		}
+		// While another process completes the upload, it is gone and the object is not there yet.
+		err := s.failed("publishing", upload.Path, cmp.Or(gone, refusal))
+		if !errors.Is(err, ErrUploadGone) || pause > longestPause {
+			return err
+		}
+		time.Sleep(pause)
 	}
-	return s.failed("publishing", upload.Path, cmp.Or(gone, refusal))
 }
 
 // Abort frees an upload, even after a cancellation. One that stays is invisible.

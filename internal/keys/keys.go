@@ -6,7 +6,7 @@
 //
 // Other tags: `alias:"a,b"`, `required:"true"`, `oneof:"a,b"` and `inert:"true"`
 // (accepted for SharpETL's sake, without effect) and `uniform:"true"` (it shapes
-// the columns, so a loop cannot vary it). Embedded structs add their
+// the columns, so a loop cannot vary it) and `remote:"true"` (a path that may be on S3). Embedded structs add their
 // keys. A field is a string, bool, int, []string (a comma list), Path, []Path,
 // Pattern, URL, Body, Headers, JSONPath, Options or encoding.TextUnmarshaler, which includes secret.Value.
 package keys
@@ -47,6 +47,7 @@ type Key struct {
 	Inert    bool
 	Secret   bool
 	Path     bool
+	Remote   bool // a Path that may be on S3
 	Pattern  bool
 	Uniform  bool
 	Syntax   Syntax
@@ -72,6 +73,7 @@ func Of(config any) []Key {
 			Inert:    field.Tag.Get("inert") == "true",
 			Secret:   field.Type == reflect.TypeFor[secret.Value]() || field.Type == reflect.TypeFor[Headers](),
 			Path:     field.Type == reflect.TypeFor[Path]() || field.Type == reflect.TypeFor[[]Path](),
+			Remote:   field.Tag.Get("remote") == "true",
 			Uniform:  field.Tag.Get("uniform") == "true",
 			Syntax:   syntaxes[field.Type],
 			Pattern:  field.Type == reflect.TypeFor[Pattern](),
@@ -116,6 +118,9 @@ func (k Key) Set(config any, text string) error {
 			return fmt.Errorf("%q is not one of %s", text, strings.Join(k.OneOf, ", "))
 		}
 		text = k.OneOf[i]
+	}
+	if err := CheckPaths(text, k.Remote); k.Path && err != nil {
+		return err
 	}
 	if k.Required && text == "" {
 		return errors.New("the value is empty")

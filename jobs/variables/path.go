@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/parser"
 )
 
@@ -15,12 +16,20 @@ func (s *Set) Path(text string, at parser.Pos) (string, error) {
 	paths := strings.Split(text, ",")
 	for i, path := range paths {
 		var err error
-		if paths[i], err = s.onePath(path, at); err != nil {
+		if copied, ok := s.copiedFiles(path); ok {
+			paths[i] = copied
+		} else if paths[i], err = s.onePath(path, at); err != nil {
 			return "", err
 		}
 		at = at.After(path + ",")
 	}
 	return strings.Join(paths, ","), nil
+}
+
+// copiedFiles expands an item that stands for the files that a step has copied.
+func (s *Set) copiedFiles(item string) (string, bool) {
+	v, defined := s.defined[datasource.FilePathsVariable]
+	return v.value, defined && strings.TrimSpace(item) == datasource.FilePathsVariable
 }
 
 func (s *Set) onePath(text string, at parser.Pos) (string, error) {
