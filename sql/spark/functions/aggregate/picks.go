@@ -23,7 +23,7 @@ func extremeBy(call *expr.Call) (expr.Value, error) {
 		return expr.Value{}, err
 	}
 	name := "arg_" + strings.TrimSuffix(call.Name, "_by") + "_null" // It does not pass over a NULL in v.
-	return expr.Of(v.Type, "%s", over(call, name, "", v, collection.OrderKey(call, key))), nil
+	return expr.Of(v.Type, "%s", over(call, name, "", v, expr.Of(key.Type, "%s", expr.OrderKey(call, key)))), nil
 }
 
 func firstOrLast(call *expr.Call) (expr.Value, error) {

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/etl-run/etl/sql/spark/expr"
@@ -37,6 +38,9 @@ func neighbour(call *expr.Call) (_ expr.Value, err error) {
 	}
 	if offset < 0 {
 		name, offset = map[string]string{"lag": "lead", "lead": "lag"}[name], -offset
+	}
+	if call.IgnoreNulls && name == "lead" && offset > 1 {
+		return expr.Value{}, errors.New("IGNORE NULLS can look only one value ahead, because Spark 3.3 fails on short partitions; use lag in the reverse order")
 	}
 	arguments := fmt.Sprintf("%s, %d", v, offset)
 	if len(call.Args) > 2 {

@@ -11,27 +11,6 @@ import (
 // maxCompared bounds an array that is sorted by a lambda, which sees every pair.
 const maxCompared = 5000
 
-// OrderKey returns SQL that DuckDB orders as Spark orders v. Within arrays and
-// structs, DuckDB puts NULLs last and Spark first.
-func OrderKey(s expr.Session, v expr.Value) expr.Value {
-	if v.Type.Kind < expr.Array {
-		return v
-	}
-	flagged := func(part expr.Value) expr.Value {
-		return expr.Of(part.Type, "row(%s is not null, %s)", part, OrderKey(s, part))
-	}
-	if v.Type.Kind == expr.Array {
-		return each(s, v, flagged)
-	}
-	return expr.Let(s, v, func(v expr.Value) expr.Value {
-		parts := make([]expr.Value, len(v.Type.Fields))
-		for i := range parts {
-			parts[i] = flagged(fieldOf(v, i))
-		}
-		return expr.Of(v.Type, "(case when %s is not null then row(%s) end)", v, expr.Join(parts))
-	})
-}
-
 // sorted sorts list by how, the further arguments of list_sort.
 func sorted(s expr.Session, list expr.Value, how string) (expr.Value, error) {
 	if err := Orderable(list.Type); err != nil {
@@ -41,7 +20,7 @@ func sorted(s expr.Session, list expr.Value, how string) (expr.Value, error) {
 		return expr.Of(list.Type, "list_sort(%s, %s)", list, how), nil
 	}
 	return expr.Let(s, list, func(list expr.Value) expr.Value {
-		keys := each(s, list, func(element expr.Value) expr.Value { return OrderKey(s, element) })
+		keys := each(s, list, func(element expr.Value) expr.Value { return expr.Of(element.Type, "%s", expr.OrderKey(s, element)) })
 		return expr.Of(list.Type, "list_select(%s, list_grade_up(%s, %s))", list, keys, how)
 	}), nil
 }

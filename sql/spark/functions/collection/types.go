@@ -76,13 +76,8 @@ func unify(s expr.Session, values []expr.Value) ([]expr.Value, expr.Type, error)
 
 // Orderable fails for a type whose values Spark does not compare.
 func Orderable(t expr.Type) error {
-	if t.Kind == expr.Map || t.Kind == expr.CalendarInterval {
+	if !t.IsOrdered() {
 		return fmt.Errorf("values of type %s cannot be compared", t)
-	}
-	for _, field := range t.Fields {
-		if err := Orderable(field.Type); err != nil {
-			return err
-		}
 	}
 	return nil
 }
