@@ -60,12 +60,12 @@ func (s *stepRun) looksLikeSpark(ctx context.Context, failure error, script stri
 	if _, err := syntax.Parse(script); err != nil {
 		return false
 	}
-	tokens, _ := sql.Spark.Lex(script) // It has just been parsed.
 	message := strings.ToLower(failure.Error())
-	if strings.Contains(message, "parser error") || slices.ContainsFunc(tokens, func(t sql.Token) bool { return t.Kind == sql.QuotedName }) {
+	if strings.Contains(message, "parser error") {
 		return true
 	}
-	if !strings.Contains(message, "function") || !sql.Spark.OnlyReads(script) {
+	// Without such a sign, a misspelt "name" would do, since Spark takes it for a string.
+	if signs := strings.Contains(message, "function") || strings.Contains(script, "`"); !signs || !sql.Spark.OnlyReads(script) {
 		return false
 	}
 	empty := make([]sql.Input, len(inputs))

@@ -194,7 +194,7 @@ func (l *Lexer) opening(rest string) (Token, bool) {
 		quote == '\'' && (prefix == "e" || prefix == "" && l.continuesEscapes):
 		token.Escaping |= Backslashes
 	case quote == '\'':
-	case quote == '"', quote == '`' && !d.likePostgres():
+	case quote == '"', quote == '`' && d != Postgres:
 		token.Kind = QuotedName
 	case quote == '[' && d == SQLite:
 		token = Token{Kind: QuotedName, Open: "[", Close: "]"}

@@ -25,6 +25,7 @@ func TestLex(t *testing.T) {
 		{Postgres, "/* a /* b */ c */x--y\rz", `c:/* a /* b */ c */ w:x c:--y w:z`},
 		{DuckDB, `[1.5e-3,.5]::x t.a`, `y:[ n:1.5e-3 y:, n:.5 y:] y::: w:x w:t y:. w:a`},
 		{MySQL, `'a\'b''c' "d\"" ` + "`e``\\`", `s:'a\'b''c' s:"d\"" q:` + "`e``\\`"},
+		{DuckDB, "`it's;``` x", "q:`it's;``` w:x"},
 		{MySQL, "1--1 # a\n-- b\n/* /* */ 2024_x", `n:1 y:- y:- n:1 c:# a c:-- b c:/* /* */ w:2024_x`},
 		{MySQL, `/*!50003 a '*/' */`, `h:/*!50003 w:a s:'*/' h:*/`},
 		{Spark, `'it''s' r'\' "a\"" /*+ b */`, `s:'it' s:'s' s:r'\' s:"a\"" h:/*+ w:b h:*/`},
