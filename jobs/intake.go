@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -54,19 +55,21 @@ func (i intake) AfterSuccess(tidy func(context.Context) error) {
 	i.run.tidyings = append(i.run.tidyings, tidying{i.step, tidy})
 }
 
+// mayAddFilesUnseen is mayAddFiles where the paths cannot be compared: writer copies whole files, or a setting names the folder.
+func mayAddFilesUnseen(writer, reader *parser.Step) bool {
+	folder := cmp.Or(keyValue(writer.Source, "hdfsDir"), keyValue(writer.Source, "targetPath"), keyValue(writer.Target, "fileDir"), keyValue(writer.Target, "configPrefix"))
+	return folder != "" || Writes(writer) && keyValue(reader.Source, "configPrefix") != ""
+}
+
 // dropUnwritten is for a run that has ended early: files that no write has followed are not loaded.
 func (r *run) dropUnwritten() {
 	for i, step := range slices.Backward(r.Job.Steps) {
 		if wrote := r.record.Steps[i].Status == runlog.Success || r.history.skipped[step.ID]; wrote && Writes(step) {
 			return
 		}
-		r.dropIntake(step)
+		delete(r.pins.Loaded, step.ID)
+		r.tidyings = slices.DeleteFunc(r.tidyings, func(t tidying) bool { return t.step == step.ID })
 	}
-}
-
-func (r *run) dropIntake(step *parser.Step) {
-	delete(r.pins.Loaded, step.ID)
-	r.tidyings = slices.DeleteFunc(r.tidyings, func(t tidying) bool { return t.step == step.ID })
 }
 
 // tidy follows the record of a finished run.

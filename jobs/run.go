@@ -278,7 +278,7 @@ func (r *run) adoptPins(encoded string) (overruled bool, err error) {
 // pinFiles implements datasource.Env's PinFiles. Steps share a list unless one between them may add to it.
 func (r *run) pinFiles(step *parser.Step, selector string, choose func() ([]string, error)) ([]string, error) {
 	for _, earlier := range r.Job.Steps[:slices.Index(r.Job.Steps, step)] {
-		if mayAddFiles(earlier, step) {
+		if mayAddFiles(earlier, step) || mayAddFilesUnseen(earlier, step) {
 			selector += " after " + earlier.ID
 		}
 	}

@@ -251,8 +251,8 @@ func TestRefused(t *testing.T) {
 		{"--  notify\n--   notifyType=webhook\n--   recipients=a@example.com\n" + fromCSV, "a webhook has no recipients"},
 		{fromCSV + "--  selectExpr=a from b", `5:18: selectExpr: expected nothing more, found "from"`},
 		{fromCSV + "--  options\n--   idColumn=a\n--   column.a.qualityCheckRules=null check", "qualityCheckRules is not available"},
-		{toConsole + "-- source=csv\n--  filePath=hdfs://b/${x}", "need a Hadoop client"},
-		{toConsole + "-- source=hdfs\n--  url=x\n--  timeout=1", "source=hdfs is not available"},
+		{toConsole + "-- source=csv\n--  filePath=s3://b/${x}", "it takes a local path, and no s3:// URL"},
+		{toConsole + "-- source=kafka\n--  url=x\n--  timeout=1", "source=kafka is not available"},
 		{toConsole + "-- source=oracle\nselect 1", "never run"},
 	} {
 		_, err := describe(c.text)

@@ -1,7 +1,6 @@
 package transformers
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/etl-run/etl/datasource"
@@ -23,7 +22,7 @@ type cleanSource struct {
 
 func (s *cleanSource) Validate(datasource.WriteMode) error {
 	_, err := wholeName(s.Pattern)
-	return cmp.Or(err, checkLocal("filePath", s.Folder))
+	return err
 }
 
 func (s *cleanSource) Open(ctx context.Context, env *datasource.Env, _ datasource.Read) (rows.Stream, error) {

@@ -92,11 +92,3 @@ func wholeName(pattern keys.Pattern) (*regexp.Regexp, error) {
 	}
 	return regexp.Compile(`^(?:` + string(pattern) + `)$`)
 }
-
-// checkLocal refuses a URL, which would be taken for a folder that is missing.
-func checkLocal(key string, path keys.Path) error {
-	if scheme, _, found := strings.Cut(string(path), "://"); found {
-		return fmt.Errorf("%s has to be a local folder; %s:// is not available in this version", key, scheme)
-	}
-	return nil
-}

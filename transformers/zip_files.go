@@ -47,7 +47,7 @@ func (s *zipSource) Validate(datasource.WriteMode) error {
 		return errors.New("filterByLastModified needs a fileNamePattern; .* chooses every file")
 	}
 	_, err := s.selections(time.UTC)
-	return cmp.Or(err, checkLocal("fileBasePath", s.Folder), checkLocal("zipFilePath", s.ZipFolder))
+	return err
 }
 
 // selection is one range, and the archive that takes its files.

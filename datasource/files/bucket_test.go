@@ -160,7 +160,7 @@ func TestBucketAppendAfterAConsumer(t *testing.T) {
 		if _, err := p.keeper(appending, settings).Receipts(t.Context(), receiptOf(2)); err != nil {
 			// Nothing tells a file that was published and taken from an upload that expired.
 			p.fails(err, "see which of its rows have arrived")
-			_, err = p.keeper(appending, settings).Forget(t.Context(), series, time.Time{}, time.Time{})
+			_, err = p.keeper(datasource.Overwrite, settings).Forget(t.Context(), series, time.Time{}, time.Time{})
 			p.must(err)
 			p.appendOnce(3, "v\n3", settings)
 			continue

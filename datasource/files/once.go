@@ -103,7 +103,9 @@ func (c *chooser) removeOne(loaded File) error {
 	default:
 		err = os.Remove(file.Path)
 	}
-	if err == nil {
+	if err == nil && c.origin.KeepIn != "" {
+		c.env.Log.Info("moved a loaded file", "file", file.Name, "to", c.origin.KeepIn)
+	} else if err == nil {
 		c.env.Log.Info("removed a loaded file", "file", file.Name)
 	}
 	return err
