@@ -180,6 +180,8 @@ type Env struct {
 	// Spark starts the engine that takes Spark's SQL: the embedded one behind a
 	// translator, or a cluster.
 	Spark func() (sql.Engine, error)
+	// Cluster is set where Spark returns a cluster, and returns the same.
+	Cluster func() (sql.Cluster, error)
 	// Dialect is that of the job's local SQL. Its engine holds the temp tables.
 	Dialect sql.Dialect
 	// Catalog opens the tables of the types hive and delta_lake on first use.
