@@ -255,6 +255,11 @@ func (t *table) drop(ctx context.Context) (err error) {
 	} else {
 		err = t.dropPartitions(ctx, func(now listing) (listing, error) { return now, nil }, files.ReceiptsName, definitionName)
 	}
+	if w := t.warehouse; err == nil && !t.External {
+		w.mu.Lock()
+		w.visit(t.home.Path).dropped = true
+		w.mu.Unlock()
+	}
 	_ = syscall.Rmdir(t.home.Path) // unless it is still being read
 	return err
 }

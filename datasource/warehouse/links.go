@@ -32,6 +32,8 @@ type visit struct {
 	links *os.File
 	// seen are the files that the run found when it first read the table, and those that it has written since.
 	seen map[string]bool
+	// dropped says that the run has dropped the table, and left its folder for the links.
+	dropped bool
 }
 
 // visit is called with w.mu held.
@@ -100,6 +102,9 @@ func (w *Warehouse) Close() (err error) {
 			err = errors.Join(err, v.links.Close())
 		}
 		sweep(files.TableFolder{Path: folder, Log: w.config.Log})
+		if v.dropped {
+			_ = syscall.Rmdir(folder) // unless it is in use again
+		}
 	}
 	clear(w.visits)
 	return err
@@ -122,9 +127,6 @@ func sweep(folder files.TableFolder) {
 		_ = links.Close()
 	}
 	unlock()
-	if !holdsData(folder.Path) && !exists(root) && filepath.Ext(filepath.Dir(folder.Path)) == databaseSuffix {
-		_ = syscall.Rmdir(folder.Path) // that of a dropped table
-	}
 }
 
 // removeLastLinks takes the mark with them, last, as it has no other name either.

@@ -69,10 +69,10 @@ func (s *sink) write(ctx context.Context, in rows.Stream) (int64, error) {
 	if w.rows, w.define, err = s.fit(t, in); err != nil {
 		return 0, err
 	}
-	switch {
-	case s.Mode == datasource.MergeWrite:
+	if s.Mode == datasource.MergeWrite {
 		return s.merge(ctx, t, w)
-	case s.Mode == datasource.Overwrite:
+	}
+	if s.Mode == datasource.Overwrite {
 		w.obsolete = t.overwrite()
 	}
 	return t.commit(ctx, w)
