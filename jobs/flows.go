@@ -87,14 +87,18 @@ func (r Request) InspectFlows(dir string) (found Flows, err error) {
 
 var plainName = regexp.MustCompile(`^\w[\w.@-]{0,99}$`)
 
+func asFileName(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return digest.Of(name)[:shortDigest]
+}
+
 // flowDir returns the state folder of a step's flow.
 func (p *Project) flowDir(series runlog.Series, step *parser.Step) string {
 	path := []string{p.Config.StateDir(), "flows"}
 	for _, name := range slices.DeleteFunc([]string{series.Job, series.Env, step.ID, series.Vars}, func(name string) bool { return name == "" }) {
-		if !plainName.MatchString(name) {
-			name = digest.Of(name)[:shortDigest]
-		}
-		path = append(path, name)
+		path = append(path, asFileName(name))
 	}
 	return filepath.Join(path...)
 }

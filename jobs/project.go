@@ -10,7 +10,6 @@ import (
 	"github.com/etl-run/etl/datasource/warehouse"
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/jobs/runlog"
-	"github.com/etl-run/etl/parser"
 )
 
 // Project is a project folder with its settings.
@@ -70,13 +69,4 @@ func count(settings *config.Config, key string, fallback int) (int, error) {
 		return 0, fmt.Errorf("%s has to be a whole number of 1 or more", key)
 	}
 	return n, nil
-}
-
-// Adapt applies the settings that change how a job is read.
-func (p *Project) Adapt(job *parser.Job) error {
-	name, _, err := p.Config.Get("etl.default.partition.column")
-	if name.IsSet() && job.StampVariable != "" {
-		job.StampVariable = name.Reveal()
-	}
-	return err
 }

@@ -106,7 +106,7 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 		return changed, script.Locate(err, 0)
 	}
 
-	if len(s.Checks.Rules) > 0 {
+	if len(s.Checks.Rules) > 0 || s.Checks.Quality != nil {
 		return s.writeChecked(ctx, sink)
 	}
 	in, err := s.read(ctx, sink.Declared())

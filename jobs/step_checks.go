@@ -15,6 +15,7 @@ import (
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql"
 )
 
 // writeChecked reads the step's rows, and writes those that pass its checks.
@@ -29,6 +30,9 @@ func (s *stepRun) writeChecked(ctx context.Context, sink datasource.Sink) (int64
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
 	in, err := s.read(reading, sink.Declared())
+	if err == nil && s.Checks.Order.Value != "" && len(in.Schema()) > 0 {
+		in, err = s.sorted(reading, in)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -56,6 +60,20 @@ func (s *stepRun) writeChecked(ctx context.Context, sink datasource.Sink) (int64
 		err = failure // The target, which only relays it, is not at fault.
 	}
 	return count, err
+}
+
+// sorted takes over in.
+func (s *stepRun) sorted(ctx context.Context, in rows.Stream) (rows.Stream, error) {
+	const query = "select * from " + inputTable + " order by "
+	order, err := s.parent.vars.SQL(s.Checks.Order.Value, s.Checks.Order.Pos, sql.Spark)
+	engine, engineErr := s.env.Spark()
+	if err := errors.Join(err, engineErr); err != nil {
+		return nil, errors.Join(err, in.Close())
+	}
+	if in, err = engine.Query(ctx, query+order.Text, sql.Input{Name: inputTable, Rows: in}); err != nil {
+		return nil, order.Locate(err, len(query))
+	}
+	return in, nil
 }
 
 func (s *stepRun) recordChecks(report checks.Report) {

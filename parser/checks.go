@@ -27,6 +27,10 @@ type Check struct {
 	OnFail          OnFail
 	// Dialect is that of a condition.
 	Dialect sql.Dialect
+	// MaxIDs, if set, is how many of the bad rows are recorded.
+	MaxIDs int
+	// Reduces marks a key that comes before all else. No condition sees the rows that it rejects.
+	Reduces bool
 }
 
 // CheckKind is the key that states a rule.
@@ -59,6 +63,9 @@ type Checks struct {
 	Rules []Check
 	// RejectFile is set if a rule rejects rows. It and MaxRejects hold for the whole step.
 	RejectFile, MaxRejects Setting
+	// Order, in Spark's dialect, sorts the rows before they are judged.
+	Order   Setting
+	Quality *Quality
 }
 
 // Rejects reports whether the step may set rows aside.

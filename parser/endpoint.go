@@ -140,11 +140,14 @@ func (p *parser) chooseMember(e *side, below []directive) *datasource.Connector 
 // otherNames are what people call our types elsewhere.
 var otherNames = map[string]string{
 	"postgresql": "postgres", "pg": "postgres", "mariadb": "mysql", "xlsx": "excel", "tsv": "csv",
-	"jsonl": "json", "ndjson": "json", "stdout": "console", "elasticsearch": "es",
+	"jsonl": "json", "ndjson": "json", "stdout": "console", "elasticsearch": "es", "kafka": "batch_kafka",
 }
 
 func (p *parser) findConnector(r role, d directive) *datasource.Connector {
 	name := strings.ToLower(d.value)
+	if name == h2 {
+		name = "mysql"
+	}
 	var usable []string
 	for _, connector := range p.connectors {
 		if !r.admits(connector) {
@@ -160,12 +163,10 @@ func (p *parser) findConnector(r role, d directive) *datasource.Connector {
 	switch {
 	case slices.ContainsFunc(p.connectors, func(c *datasource.Connector) bool { return c.Name == name }):
 		p.fail(d.valueAt, "%s cannot be a %s%s", name, r, choices)
-	case slices.Contains(unavailableTypes, name):
-		p.fail(d.valueAt, "%s=%s is not available in this version", r, name)
-	case slices.Contains(unsupportedTypes, name):
-		p.fail(d.valueAt, "%s=%s is a type of SharpETL that etl will never run%s", r, name, choices)
+	case unsupportedTypes[name] != "":
+		p.fail(d.valueAt, "%s=%s is not supported; %s", r, name, unsupportedTypes[name])
 	default:
-		hint := suggest.Hint(cmp.Or(otherNames[name], name), slices.Concat(usable, unavailableTypes))
+		hint := suggest.Hint(cmp.Or(otherNames[name], name), usable)
 		p.fail(d.valueAt, "%q is not a type of %s%s", d.value, r, cmp.Or(hint, choices))
 	}
 	return nil

@@ -250,10 +250,10 @@ func TestRefused(t *testing.T) {
 		{"--  notify\n--   notifyType=webhook\n" + fromCSV, "either connectionName or url"},
 		{"--  notify\n--   notifyType=webhook\n--   recipients=a@example.com\n" + fromCSV, "a webhook has no recipients"},
 		{fromCSV + "--  selectExpr=a from b", `5:18: selectExpr: expected nothing more, found "from"`},
-		{fromCSV + "--  options\n--   idColumn=a\n--   column.a.qualityCheckRules=null check", "qualityCheckRules is not available"},
+		{fromCSV + "--  options\n--   a.qualityCheckRules=null check", "column.NAME.qualityCheckRules"},
 		{toConsole + "-- source=csv\n--  filePath=s3://b/${x}", "it takes a local path, and no s3:// URL"},
-		{toConsole + "-- source=kafka\n--  url=x\n--  timeout=1", "source=kafka is not available"},
-		{toConsole + "-- source=oracle\nselect 1", "never run"},
+		{toConsole + "-- source=kafka\n--  url=x\n--  timeout=1", "is not a type of source"},
+		{toConsole + "-- source=oracle\nselect 1", "is not supported; export"},
 	} {
 		_, err := describe(c.text)
 		if problems, _ := errors.AsType[Errors](err); len(problems) != 1 || !strings.Contains(problems[0].String(), c.want) {
@@ -304,8 +304,6 @@ func TestDefaultsOfEachKind(t *testing.T) {
 }
 
 func TestSchedulingKeysReachTheModel(t *testing.T) {
-	defer func(saved map[string]string) { unavailable = saved }(unavailable)
-	unavailable = nil
 	job, _, err := Parse("j.sql", []byte(`--  delay=90s
 --  timeout=30
 --  dependsOn=a, b

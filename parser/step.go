@@ -41,8 +41,8 @@ type draft struct {
 	source, target *side
 	conf           map[string]directive
 	checks         []*checkBlock
-	// hasRules says that the step has quality rules.
-	hasRules bool
+	// quality are the directives of SharpETL's quality rules.
+	quality []directive
 }
 
 func (p *parser) parseStep(directives []directive) *Step {
@@ -58,7 +58,6 @@ func (p *parser) parseStep(directives []directive) *Step {
 	} else {
 		p.fail(s.at, `a step starts with its ID; add "-- step=1" above this line`)
 	}
-	s.hasRules = slices.ContainsFunc(directives, isQualityRule)
 	s.source = p.newSide(asSource, directives, s.at)
 	s.target = p.newTarget(s, directives)
 	p.sortDirectives(s, directives)
@@ -70,6 +69,7 @@ func (p *parser) parseStep(directives []directive) *Step {
 	p.parseDerivedColumns(s)
 	modeIsValid := p.parseMode(s)
 	p.finishChecks(s)
+	p.parseQuality(s)
 	p.parseSQL(s)
 	p.checkRowless(s)
 	s.Source = p.finishSide(s, s.source, s.Mode != datasource.Execute)
@@ -84,10 +84,6 @@ func (p *parser) parseID(s *draft, d directive) {
 		p.fail(d.valueAt, "the step on line %d has the ID %q too; give each step its own", line, s.ID)
 	}
 	p.stepLines[s.ID] = s.Pos.Line
-}
-
-func isQualityRule(d directive) bool {
-	return strings.HasSuffix(strings.ToLower(d.name), ".qualitycheckrules")
 }
 
 // sortDirectives gives each directive to the step, its source, its target or a block.
@@ -115,8 +111,8 @@ func (p *parser) sortDirectives(s *draft, directives []directive) {
 		case within.name == "conf" && (within.indented || !s.source.declares(d) && !s.target.declares(d)):
 			p.note(s.conf, strings.ToLower(d.name), d)
 			s.Conf = append(s.Conf, Setting{Name: d.name, Value: d.value, Pos: p.pos(d.valueAt)})
-		case isQualityRule(d):
-			p.refuse(d.nameAt, qualityRules, qualityRules)
+		case isQualityRule(d), within.name == "options" && isQualityOption(d) && (under != s.target || !under.declares(d)):
+			s.quality = append(s.quality, d)
 		case under != nil && under.connector == nil: // its type has been reported, and its keys are unknown
 		case d.is("selectExpr") && (d.value == "*" || s.source.readsFiles()):
 			p.parseSelectExpr(s, d)
@@ -124,10 +120,6 @@ func (p *parser) sortDirectives(s *draft, directives []directive) {
 			p.assign(under, d)
 		case under != nil && isKey(under.family.declared, d.name): // It has chosen the connector.
 		case under != nil && under.connector.AnyKeys && p.assignOption(under, d):
-		case within.name == "options" && d.is("idColumn", "sortColumn", "desc", "topN"):
-			if !s.hasRules {
-				p.lenient(d.nameAt, "%s has no effect without qualityCheckRules; remove it", d.name)
-			}
 		case within.name == "options" && under != nil && p.assignOption(under, d):
 		default:
 			strays = append(strays, stray{d, under})

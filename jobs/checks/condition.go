@@ -32,6 +32,8 @@ type condition struct {
 	// lookup table is then hashed once, and the subquery may read the rows themselves.
 	hasSubquery bool
 	bad         *rowSet
+	// unseen, if set, are rows that it is as if the step had never read.
+	unseen *rowSet
 }
 
 func newCondition(ctx context.Context, env *datasource.Env, check Check, all, own rows.Schema, bad *rowSet) (*condition, error) {
@@ -129,7 +131,8 @@ func (c *condition) run(ctx context.Context, first int64, open func() rows.Strea
 			return array.NewRecordBatch(layout, columns, batch.NumRows()), nil
 		})
 	}
-	result, err := c.engine.Query(ctx, "select "+numberColumn+c.broken, sql.Input{Name: inputTable, Rows: rescanner{openNumbered(), openNumbered}})
+	openSeen := func() rows.Stream { return c.withoutUnseen(ctx, openNumbered(), first) }
+	result, err := c.engine.Query(ctx, "select "+numberColumn+c.broken, sql.Input{Name: inputTable, Rows: rescanner{openSeen(), openSeen}})
 	if err != nil {
 		return err
 	}
@@ -143,6 +146,24 @@ func (c *condition) run(ctx context.Context, first int64, open func() rows.Strea
 		}
 	}
 	return nil
+}
+
+func (c *condition) withoutUnseen(ctx context.Context, in rows.Stream, first int64) rows.Stream {
+	if c.unseen == nil {
+		return in
+	}
+	return rows.Generate(ctx, in.Schema(), func(_ context.Context, emit rows.Emit) error {
+		for batch, err := range rows.Batches(in) {
+			p := piece{batch, first}
+			if err == nil {
+				first, err = p.end(), emitWithout(in.Schema(), p, slices.Collect(c.unseen.within(p)), emit)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}, in.Close)
 }
 
 // rescanner lets the engine read rows in place, where it would copy any other stream.

@@ -52,6 +52,11 @@ func Open(ctx context.Context, env *datasource.Env, plan Plan, in rows.Stream, k
 		g.stages = append(g.stages, s)
 	}
 	slices.SortStableFunc(g.stages, func(a, b *stage) int { return a.turn() - b.turn() })
+	for _, s := range g.stages {
+		if c, ok := s.judge.(*condition); ok && g.stages[0].Reduces {
+			c.unseen = &g.stages[0].bad
+		}
+	}
 	g.Stream = rows.Generate(ctx, in.Schema(), func(ctx context.Context, emit rows.Emit) error { return g.run(ctx, in, emit) }, g.release)
 	return g, nil
 }
@@ -59,6 +64,8 @@ func Open(ctx context.Context, env *datasource.Env, plan Plan, in rows.Stream, k
 // turn puts first the checks whose rejects the others leave out.
 func (c Check) turn() int {
 	switch {
+	case c.Reduces:
+		return -1
 	case c.OnFail != parser.Reject:
 		return 2
 	case c.Kind == parser.Unique:

@@ -4,6 +4,7 @@ package checks
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -29,6 +30,9 @@ type Check struct {
 	Bound int64
 	// IDColumns identify a row. Without them, its number does.
 	IDColumns []string
+	// MaxIDs and Reduces are as in parser.Check.
+	MaxIDs  int
+	Reduces bool
 }
 
 // String names the check in messages and in the reject file.
@@ -49,6 +53,9 @@ type Plan struct {
 
 // NewPlan writes the variables into what a step states.
 func NewPlan(stated parser.Checks, vars *variables.Set) (plan Plan, err error) {
+	if stated.Quality != nil {
+		return plan, errors.New("the job's quality rules have not been looked up")
+	}
 	for _, rule := range stated.Rules {
 		checks, err := expand(rule, vars)
 		if err != nil {
@@ -73,7 +80,7 @@ func NewPlan(stated parser.Checks, vars *variables.Set) (plan Plan, err error) {
 
 // expand returns one check, or for notNull one for each column.
 func expand(rule parser.Check, vars *variables.Set) (checks []Check, err error) {
-	c := Check{Kind: rule.Kind, Pos: rule.Rule.Pos, OnFail: rule.OnFail}
+	c := Check{Kind: rule.Kind, Pos: rule.Rule.Pos, OnFail: rule.OnFail, MaxIDs: rule.MaxIDs, Reduces: rule.Reduces}
 	name, err := vars.Text(rule.Name.Value, rule.Name.Pos)
 	if err == nil && rule.IDColumns.Value != "" {
 		c.IDColumns, err = parse(rule.IDColumns, vars, parser.ParseColumns)

@@ -193,12 +193,14 @@ func (s *stage) tally(b block) {
 			case s.OnFail == parser.Fail && s.rejected.has(number):
 				continue // It will not reach the target.
 			}
-			if s.Count++; s.Count <= maxIDs {
+			if s.Count++; s.Count <= maxSamples || s.wantsIDs() {
 				s.note(p, row)
 			}
 		}
 	}
 }
+
+func (s *stage) wantsIDs() bool { return len(s.IDs) < cmp.Or(s.MaxIDs, maxIDs) }
 
 // note keeps the ID of a bad row, and a sample of the first few.
 func (s *stage) note(p piece, row int) {
@@ -209,9 +211,11 @@ func (s *stage) note(p piece, row int) {
 		return texts
 	}
 	number := strconv.FormatInt(p.first+int64(row)+1, 10)
-	if s.ids == nil {
+	switch {
+	case !s.wantsIDs():
+	case s.ids == nil:
 		s.IDs = append(s.IDs, number)
-	} else {
+	default:
 		s.IDs = append(s.IDs, strings.Join(cells(s.ids), "__"))
 	}
 	if s.Count <= maxSamples {
