@@ -9,6 +9,7 @@ import "C"
 import (
 	"context"
 	"fmt"
+	"sync"
 	"unsafe"
 
 	duck "github.com/duckdb/duckdb-go-bindings"
@@ -16,6 +17,13 @@ import (
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
+
+// registered is a function and its batches of arguments. One that has been
+// used knows the size of a vector, so it fills without growing.
+type registered struct {
+	sql.Function
+	batches sync.Pool
+}
 
 // Register implements sql.Engine.
 func (e *Engine) Register(ctx context.Context, function sql.Function) error {
@@ -45,7 +53,7 @@ func (e *Engine) Register(ctx context.Context, function sql.Function) error {
 	if !function.BuiltIn {
 		duck.ScalarFunctionSetVolatile(handle)
 	}
-	duck.ScalarFunctionSetExtraInfo(handle, lend(function), C.etlScanFree)
+	duck.ScalarFunctionSetExtraInfo(handle, lend(&registered{Function: function}), C.etlScanFree)
 	duck.ScalarFunctionSetFunction(handle, C.etlFunctionCall)
 	if duck.RegisterScalarFunction(l.session.handle, handle) != duck.StateSuccess {
 		return fmt.Errorf("could not register the function %s", function.Name)
@@ -73,8 +81,12 @@ func (e *Engine) refuseNamesake(ctx context.Context, name string) error {
 func etlFunctionCall(pointer, input, output unsafe.Pointer) {
 	info, chunk := duck.FunctionInfo{Ptr: pointer}, duck.DataChunk{Ptr: input}
 	guard(func(message string) { duck.ScalarFunctionSetError(info, message) }, func() error {
-		function := borrowed(duck.ScalarFunctionGetExtraInfo(info)).(sql.Function)
-		arguments, count := rows.NewBatch(function.Parameters), int(duck.DataChunkGetSize(chunk))
+		function := borrowed(duck.ScalarFunctionGetExtraInfo(info)).(*registered)
+		arguments, reused := function.batches.Get().(*rows.Batch)
+		if !reused {
+			arguments = rows.NewBatch(function.Parameters)
+		}
+		count := int(duck.DataChunkGetSize(chunk))
 		for i, parameter := range function.Parameters {
 			values := viewVector(parameter.Type, duck.DataChunkGetVector(chunk, duck.IdxT(i)))
 			if err := values.appendTo(arguments.Columns[i], 0, count); err != nil {
@@ -82,6 +94,7 @@ func etlFunctionCall(pointer, input, output unsafe.Pointer) {
 			}
 		}
 		results, err := function.Call(arguments.Finish(count))
+		function.batches.Put(arguments)
 		if err != nil {
 			return err
 		}

@@ -197,7 +197,14 @@ func toDecimal(s Session, v Value, to Type) Value {
 	// Spark rounds the printed digits, so 1.005 goes up although the double is a little less.
 	return kernel{"round_double", "", to, func(columns []arrow.Array) rowFunc {
 		values, text := rows.Fixed[float64](columns[0]), []byte(nil)
+		unit, limit := math.Pow10(to.Scale), math.Pow10(min(to.Precision, 13))
 		return func(out *rows.Builder, row int) {
+			// With 13 digits at most and not close to a half, the digits round as the double does.
+			scaled := values[row] * unit
+			if nearest := math.Round(scaled); math.Abs(nearest) < limit && math.Abs(scaled-nearest) < 0.49 {
+				out.Decimal64(int64(nearest))
+				return
+			}
 			text = AppendFloat(text[:0], values[row], 64)
 			n, ok := ParseDecimal(text, to)
 			add(out, (*rows.Builder).Decimal, n, ok)

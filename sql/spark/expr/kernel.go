@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -36,10 +37,11 @@ func (k kernel) call(s Session, arguments ...Value) Value {
 		}
 	}
 	result := k.result.Rows()
+	builders := sync.Pool{New: func() any { return rows.NewBuilder(result) }}
 	name := s.Use(sql.Function{
 		Name: fmt.Sprintf("spark_%s_%x", k.name, signature.Sum64()), Parameters: parameters, Result: result, BuiltIn: true,
 		Call: func(batch arrow.RecordBatch) (arrow.Array, error) {
-			out, compute := rows.NewBuilder(result), k.start(batch.Columns())
+			out, compute := builders.Get().(*rows.Builder), k.start(batch.Columns())
 			withNulls := slices.DeleteFunc(slices.Clone(batch.Columns()), func(c arrow.Array) bool { return c.NullN() == 0 })
 			for row := range int(batch.NumRows()) {
 				if slices.ContainsFunc(withNulls, func(c arrow.Array) bool { return c.IsNull(row) }) {
@@ -48,6 +50,7 @@ func (k kernel) call(s Session, arguments ...Value) Value {
 					compute(out, row)
 				}
 			}
+			defer builders.Put(out)
 			return out.Finish(), nil
 		},
 	})

@@ -55,6 +55,7 @@ var Library = expr.Library{
 	"spark_partition_id":          fixed(expr.Of(expr.Int.Type(), "cast(0 as integer)")),
 	"monotonically_increasing_id": fixed(expr.Value{SQL: "(row_number() over () - 1)", Type: expr.Long.Type(), Volatile: true}),
 	"current_catalog":             fixed(expr.Text("spark_catalog")),
+	"version":                     fixed(expr.Text("3.3.2")),
 	"current_user":                {Translate: currentUser},
 
 	// SharpETL's own. Java's trim drops control characters too.
