@@ -53,7 +53,8 @@ func (b *bench) run(ctx context.Context) (err error) {
 	speed, small, memory := slices.DeleteFunc(slices.Concat(speedCases(), checkCases(), scriptCases(b.rows), mergeCases()), unselected),
 		slices.DeleteFunc(append(smallCases(), httpCases()...), unselected), slices.DeleteFunc(append(memoryCases(), checkMemoryCases()...), unselected)
 	speed = append(speed, slices.DeleteFunc(append(windowCases(), pageCases()...), unselected)...)
-	if len(speed)+len(small)+len(memory) == 0 {
+	wide := slices.DeleteFunc(b.wideCases(), unselected)
+	if len(speed)+len(small)+len(memory)+len(wide) == 0 {
 		return fmt.Errorf("no case matches %q; docs/development.md lists them", b.only)
 	}
 	if b.etl, err = filepath.Abs(b.etl); err != nil {
@@ -80,6 +81,9 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return err
 	}
 	if err := b.scale(ctx, memory); err != nil {
+		return err
+	}
+	if err := b.widen(ctx, wide); err != nil {
 		return err
 	}
 	b.report.summary()

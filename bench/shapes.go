@@ -21,6 +21,8 @@ type shape struct {
 	nulls int
 	// textBytes is the least length of a text.
 	textBytes int
+	// moreDays is the number of days that the rows cover, beyond two.
+	moreDays int
 	// indexed names the columns that a database indexes besides the key.
 	indexed []string
 }
@@ -60,25 +62,26 @@ var sizes = []size{{"small", 1}, {"usual", 100}, {"tenfold", 1000}}
 
 func (z size) of(usual int) int { return max(usual*z.percent/100, 2) }
 
-// shapeStart is the day of the rows with an even id. The others are of the next day.
+// shapeStart is the day of the first row. The rows go round the days.
 var shapeStart = time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)
 
 // row returns the values of one row, the same each time, with "" for NULL.
-// Another version has the same id and day. No text needs quoting, and no decimal ends in 0.
+// A later version has the same id and day, and later timestamps.
+// No text needs quoting, and no decimal ends in 0.
 func (s shape) row(id, version int) []string {
 	random := rand.New(rand.NewPCG(uint64(id), uint64(version)))
 	values := make([]string, len(s.columns))
-	values[0], values[1] = strconv.Itoa(id), shapeStart.AddDate(0, 0, id%2).Format(time.DateOnly)
+	values[0], values[1] = strconv.Itoa(id), shapeStart.AddDate(0, 0, id%(2+s.moreDays)).Format(time.DateOnly)
 	for i := 2; i < len(values); i++ {
 		// One value is always there, so that versions differ.
 		if i == 2 || random.IntN(100) >= s.nulls {
-			values[i] = s.value(s.columns[i].sqlType, random)
+			values[i] = s.value(s.columns[i].sqlType, version, random)
 		}
 	}
 	return values
 }
 
-func (s shape) value(sqlType string, random *rand.Rand) string {
+func (s shape) value(sqlType string, version int, random *rand.Rand) string {
 	word := func() string { return strings.Trim(words[random.IntN(len(words))], ",.") }
 	switch sqlType {
 	case "bigint":
@@ -88,7 +91,7 @@ func (s shape) value(sqlType string, random *rand.Rand) string {
 	case "date":
 		return shapeStart.AddDate(0, 0, -random.IntN(3000)).Format(time.DateOnly)
 	case "timestamp":
-		return shapeStart.Add(-time.Duration(random.IntN(1e8)) * time.Second).Format(time.DateTime)
+		return shapeStart.Add(time.Duration(version*1e8-random.IntN(1e8)) * time.Second).Format(time.DateTime)
 	case listType:
 		return "[" + strings.Repeat(strconv.Itoa(random.IntN(1e6))+",", random.IntN(20)) + "1]"
 	case jsonType:
