@@ -87,15 +87,10 @@ func sum(call *expr.Call) (expr.Value, error) {
 	return expr.Of(doubleType, "%s", over(call, "sum", "", v)), nil
 }
 
+// decimalSum fails past 38 digits, where Spark gives NULL.
 func decimalSum(call *expr.Call, v expr.Value) expr.Value {
-	digits, scale, total := v.Type.Precision+sumDigits, v.Type.Scale, over(call, "sum", "", v)
-	if digits <= rows.MaxPrecision {
-		return expr.Of(expr.DecimalOf(digits, scale), "%s", total)
-	}
-	// DuckDB lets a sum grow past 38 digits, where Spark gives NULL.
-	t := expr.DecimalOf(rows.MaxPrecision, scale)
-	largest := strings.Repeat("9", t.Precision-scale) + "." + strings.Repeat("9", scale)
-	return expr.Of(t, "(case when abs(%[1]s) <= cast('%[2]s' as %[3]s) then %[1]s end)", total, largest, t)
+	t := expr.DecimalOf(min(v.Type.Precision+sumDigits, rows.MaxPrecision), v.Type.Scale)
+	return expr.Of(t, "%s", over(call, "sum", "", v))
 }
 
 func average(call *expr.Call) (expr.Value, error) {
