@@ -46,6 +46,9 @@ type Function struct {
 	Close func()
 }
 
+// Generated starts a query that no user wrote, so that errors do not quote it.
+const Generated = "/* generated */ "
+
 // Input is a stream under the name by which a query reads it.
 type Input struct {
 	Name string

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/etl-run/etl/internal/rows"
@@ -18,7 +19,7 @@ type Engine struct {
 	db        *database
 	main      *session
 	mainBusy  atomic.Bool
-	functions []sql.Function
+	functions sync.Map // sql.Function by its name in lower case
 }
 
 var _ sql.Engine = (*Engine)(nil)
@@ -40,8 +41,8 @@ func Open(config Config) (*Engine, error) {
 // Close ends the engine. Its streams have to be closed first.
 func (e *Engine) Close() error {
 	if e.db != nil {
-		for _, function := range e.functions {
-			if function.Close != nil {
+		for _, function := range e.functions.Range {
+			if function := function.(sql.Function); function.Close != nil {
 				function.Close()
 			}
 		}
@@ -82,6 +83,7 @@ func (e *Engine) Query(ctx context.Context, script string, inputs ...sql.Input) 
 		return nil, err
 	}
 	l.onRelease(closeInputs)
+	l.generated = strings.HasPrefix(script, sql.Generated)
 	last := statements[len(statements)-1]
 	if len(statements) > 1 {
 		_, err = l.exec(ctx, script[:last.Offset])

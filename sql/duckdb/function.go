@@ -9,6 +9,7 @@ import "C"
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -58,8 +59,15 @@ func (e *Engine) Register(ctx context.Context, function sql.Function) error {
 	if duck.RegisterScalarFunction(l.session.handle, handle) != duck.StateSuccess {
 		return fmt.Errorf("could not register the function %s", function.Name)
 	}
-	e.functions = append(e.functions, function)
+	e.functions.Store(strings.ToLower(function.Name), function)
 	return nil
+}
+
+// Function returns the function that was registered under name, in any letter case.
+func (e *Engine) Function(name string) (sql.Function, bool) {
+	found, _ := e.functions.Load(strings.ToLower(name))
+	function, ok := found.(sql.Function)
+	return function, ok
 }
 
 func (e *Engine) refuseNamesake(ctx context.Context, name string) error {

@@ -11,6 +11,9 @@ import (
 // nullType finds the type of NULL in DuckDB's messages about overloads and casts.
 var nullType = regexp.MustCompile(`(best candidate function.*|-> )"NULL"`)
 
+// quotedSQL finds where DuckDB's messages quote the statement, or advise on its settings.
+var quotedSQL = regexp.MustCompile(`(?s)\s*\n(LINE \d+:|Use "SET ).*| when casting from source column _\d+`)
+
 var errUntyped = errors.New("a column without any value has no type; cast it, or declare it with the source's key columns")
 
 // lease is the use of a session, with whatever was set up for that use.
@@ -18,6 +21,8 @@ type lease struct {
 	session  *session
 	feeds    []*feed
 	cleanups []func()
+	// generated is set where the SQL is not the user's own.
+	generated bool
 }
 
 // lease returns the main session, which has the job's settings, or another while a stream holds that.
@@ -78,6 +83,9 @@ func (l *lease) consume(ctx context.Context, statement string) (int64, error) {
 }
 
 func (l *lease) explain(err error) error {
+	if l.generated && err != nil && quotedSQL.MatchString(err.Error()) {
+		err = errors.New(quotedSQL.ReplaceAllString(err.Error(), ""))
+	}
 	for _, f := range l.feeds {
 		err = f.explain(err)
 	}

@@ -61,7 +61,9 @@ func (e *Engine) open(ctx context.Context, l *lease, statement string) (rows.Str
 	schema := make(rows.Schema, duck.PreparedStatementColumnCount(prepared))
 	for i := range schema {
 		schema[i].Name = duck.PreparedStatementColumnName(prepared, duck.IdxT(i))
-		schema[i].Type = types.rowType(duck.PreparedStatementColumnLogicalType(prepared, duck.IdxT(i)))
+		logical := duck.PreparedStatementColumnLogicalType(prepared, duck.IdxT(i))
+		schema[i].Untyped = l.generated && duck.GetTypeId(logical) == duck.TypeSQLNull
+		schema[i].Type = types.rowType(logical)
 	}
 	q := &query{engine: e, lease: l, text: statement, exact: statement}
 	if types.needsCast {
