@@ -33,8 +33,8 @@ func sequence(call *expr.Call) (expr.Value, error) {
 		}
 		return expr.Let(call, step, func(step expr.Value) expr.Value {
 			span := expr.Of(longType, "(cast(%s as hugeint) - %s)", stop, start)
-			all := expr.Of(expr.ArrayOf(t), "generate_series(%s, %s, if(%[3]s = 0, 1, %[3]s))", start, stop, step)
-			return bounded(call, span, step, all)
+			nonzero := expr.Of(longType, "if(%[1]s = 0, 1, %[1]s)", step)
+			return expr.Of(expr.ArrayOf(t), "generate_series(%s, %s, %s)", start, stop, bounded(call, span, step, nonzero))
 		})
 	}), nil
 }
@@ -43,10 +43,11 @@ func direction(start, stop expr.Value) expr.Value {
 	return expr.Of(intType, "if(%s <= %s, 1, -1)", start, stop)
 }
 
-// bounded returns all, unless steps of this stride never cover span or are too many.
-func bounded(call *expr.Call, span, stride, all expr.Value) expr.Value {
-	return expr.Of(all.Type, "(case when %[1]s <> 0 and sign(%[1]s) <> sign(%[2]s) then %[3]s when %[1]s <> 0 and %[1]s / %[2]s >= %[4]d then %[5]s else %[6]s end)",
-		span, stride, fail(call, "the step does not lead from the start to the end"), maxElements, tooLong(call), all)
+// bounded returns v, unless steps of this stride never cover span or are too many. It has to guard
+// an argument of generate_series: around the call, DuckDB would fold constants before it checks.
+func bounded(call *expr.Call, span, stride, v expr.Value) expr.Value {
+	return expr.Of(v.Type, "(case when %[1]s <> 0 and sign(%[1]s) <> sign(%[2]s) then %[3]s when %[1]s <> 0 and %[1]s / %[2]s >= %[4]d then %[5]s else %[6]s end)",
+		span, stride, fail(call, "the step does not lead from the start to the end"), maxElements, tooLong(call), v)
 }
 
 // timeSequence adds multiples of the step to the start, so that a short month does not shift the later ones.
@@ -83,11 +84,12 @@ func timeSteps(call *expr.Call, start, stop, step expr.Value) (expr.Value, error
 		}
 	}
 	// One step more makes up for a day that a change of the clocks has shortened.
+	steps := bounded(call, span, stride, expr.Of(longType, "case when %[2]s = 0 then %[1]s else %[1]s // %[2]s + 1 end", span, stride))
 	all := expr.Of(expr.ArrayOf(start.Type),
-		"list_filter(list_transform(generate_series(0, case when %[2]s = 0 then %[1]s else %[1]s // %[2]s + 1 end), lambda %[3]s: %[4]s), lambda %[5]s: if(%[2]s > 0, %[5]s <= %[6]s, %[5]s >= %[6]s))",
-		span, stride, i, moment, element, stop)
+		"list_filter(list_transform(generate_series(0, %[1]s), lambda %[3]s: %[4]s), lambda %[5]s: if(%[2]s > 0, %[5]s <= %[6]s, %[5]s >= %[6]s))",
+		steps, stride, i, moment, element, stop)
 	if start.Type.Kind == expr.Date {
 		all = expr.Of(all.Type, "case when %s = 0 and day(%s) = 0 and %s is not null then %s else %s end", months, step, span, fail(call, "the step between dates has to be a day or longer"), all)
 	}
-	return bounded(call, span, stride, all), nil
+	return all, nil
 }
