@@ -151,7 +151,9 @@ func (s session) locate(t *table, d *definition, st *syntax.CreateTable) error {
 		return fmt.Errorf("an external table's files have to be Parquet, and these are %s; "+
 			"say stored as parquet, or read them with a file source", cmp.Or(format, "text"))
 	case path != "":
-		if !filepath.IsAbs(path) {
+		if s.config.Sandbox != nil {
+			path = s.config.Sandbox.Place(path)
+		} else if !filepath.IsAbs(path) {
 			path = filepath.Join(s.config.Project, path)
 		}
 		if path = filepath.Clean(path); path != t.home.Path {
@@ -209,26 +211,6 @@ func (t *table) replace(ctx context.Context, w write) error {
 		return err
 	}
 	return t.removeFolders(ctx, old)
-}
-
-func (s session) createView(ctx context.Context, st *syntax.CreateView) error {
-	t, err := s.lookUpNew(ctx, st.Name, st.IfNotExists, st.Replace)
-	if t == nil {
-		return err
-	}
-	result, err := s.queries.Select(ctx, st.Query, nil)
-	if err != nil {
-		return err
-	}
-	defer result.Close()
-	d := &definition{Columns: columnsOf(result.Schema()), View: st.Text, ViewDatabase: s.database}
-	if st.Columns != nil && len(st.Columns) != len(d.Columns) {
-		return fmt.Errorf("the view %s names %d columns, but its query has %d", t.name, len(st.Columns), len(d.Columns))
-	}
-	for i, name := range st.Columns {
-		d.Columns[i].Name = name
-	}
-	return t.replace(ctx, write{define: d, exclusive: true})
 }
 
 func (s session) drop(ctx context.Context, st *syntax.Drop) error {

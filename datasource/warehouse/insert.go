@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/files"
@@ -59,6 +60,8 @@ func (s session) insert(ctx context.Context, t *table, st *syntax.Insert) error 
 		}
 	case st.Overwrite && whole:
 		w.obsolete = t.overwrite(files.PartitionFolder(static))
+	case st.Overwrite && s.overwritesStatically():
+		return errors.New("partitionOverwriteMode=static is not supported; truncate the partitions first, or name one in full")
 	case st.Overwrite:
 		w.obsolete = t.overwrite()
 	}
@@ -66,6 +69,11 @@ func (s session) insert(ctx context.Context, t *table, st *syntax.Insert) error 
 		return nil
 	}
 	return err
+}
+
+func (s session) overwritesStatically() bool {
+	settings, ok := s.queries.(interface{ Setting(key string) string })
+	return ok && strings.EqualFold(settings.Setting("spark.sql.sources.partitionOverwriteMode"), "static")
 }
 
 func columnsNamed(all rows.Schema, names []string) (rows.Schema, error) {

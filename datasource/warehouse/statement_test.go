@@ -44,7 +44,7 @@ var scripts = map[string]string{
 		truncate table v
 		select * from v =>
 		drop table v
-		select * from v !! default.v
+		select * from v !! no table or view named v
 		drop table if exists v
 		create table w (n int not null) using delta
 		insert into w values (1), (null) !! not null
@@ -67,6 +67,7 @@ var scripts = map[string]string{
 		select n from t => 10 3 4
 		insert overwrite table t partition (year = '2024', month = 2) select 1, 1 where false
 		select n from t => 10 4
+		set spark.sql.sources.partitionOverwriteMode = STATIC; insert overwrite t select * from t !! is not supported
 		alter table t drop partition (year = '2024')
 		alter table t drop partition (year = '2024') !! add if exists
 		alter table t add partition (month = 7, year = '2025')
@@ -98,6 +99,7 @@ var scripts = map[string]string{
 		create view v (twice) as select n * 2 from t
 		use default; insert into shop.t values (2)
 		select twice from shop.v => 2 4
+		create or replace view shop.v as select * from shop.v !! would read itself
 		insert into shop.v values (1) !! is a view
 		drop table shop.v !! use drop view
 		drop view shop.v

@@ -39,6 +39,8 @@ type definition struct {
 	// View is a view's query in Spark's SQL, and ViewDatabase where its names start.
 	View         string `json:"view,omitempty"`
 	ViewDatabase string `json:"viewDatabase,omitempty"`
+	// ViewSelects are the query's own names for the view's columns.
+	ViewSelects []string `json:"viewSelects,omitempty"`
 }
 
 type column struct {
@@ -63,7 +65,7 @@ func (t *columnType) UnmarshalText(text []byte) (err error) {
 func columnsOf(schema rows.Schema) []column {
 	columns := make([]column, len(schema))
 	for i, c := range schema {
-		columns[i] = column{Name: c.Name, Type: columnType{storable(c.Type)}}
+		columns[i] = column{Name: c.Name, Type: columnType{storable(c.Roomy())}}
 	}
 	return columns
 }

@@ -36,6 +36,8 @@ type Config struct {
 	// Engine starts the embedded engine.
 	Engine func() (sql.Engine, error)
 	Log    *slog.Logger
+	// Sandbox, in a test, takes the files of tables that have a location.
+	Sandbox datasource.Sandbox
 }
 
 // Warehouse is one run's use of a warehouse folder. It is a datasource.Catalog and a spark.Catalog.
@@ -60,12 +62,13 @@ func New(config Config) *Warehouse {
 func Root(settings *config.Config) (string, error) {
 	own, _, ownErr := settings.Get("etl.warehouse.dir")
 	sparks, _, sparksErr := settings.Get("spark.sql.warehouse.dir")
+	sharpETLs, _, sharpETLsErr := settings.Get("spark.default.spark.sql.warehouse.dir")
 	dir, isLocal := localPath(own.Reveal())
 	if !isLocal {
 		return "", errors.New("etl.warehouse.dir is a URL; name a local or mounted folder")
 	}
-	fallback, _ := localPath(sparks.Reveal())
-	return settings.Path(cmp.Or(dir, fallback, "warehouse")), errors.Join(ownErr, sparksErr)
+	fallback, _ := localPath(cmp.Or(sparks.Reveal(), sharpETLs.Reveal()))
+	return settings.Path(cmp.Or(dir, fallback, "warehouse")), errors.Join(ownErr, sparksErr, sharpETLsErr)
 }
 
 // localPath takes a path or a file: URL.
