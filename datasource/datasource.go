@@ -206,6 +206,8 @@ type Env struct {
 	Stdout io.Writer
 	// Settings are the project's.
 	Settings *config.Config
+	// Rehearsal is set in a test or a preview.
+	Rehearsal *Rehearsal
 
 	// The rest is set only within a step.
 
@@ -229,6 +231,9 @@ func (e *Env) EngineFor(dialect sql.Dialect) (sql.Engine, error) {
 
 // Resolve makes path absolute. Relative paths start at the project folder.
 func (e *Env) Resolve(path keys.Path) string {
+	if box := e.Sandbox(); box != nil {
+		return box.Place(string(path))
+	}
 	if filepath.IsAbs(string(path)) {
 		return filepath.Clean(string(path))
 	}

@@ -43,6 +43,11 @@ func expandKeys(endpoint parser.Endpoint, vars *variables.Set) (expanded []parse
 		if setting.Value, err = expander(setting.Key, vars)(setting.Value, setting.Pos); err != nil {
 			return nil, err
 		}
+		if setting.Redirect != nil {
+			if setting.Value, err = setting.Redirect(setting.Value); err != nil {
+				return nil, parser.Diagnostic{Pos: setting.Pos, Message: err.Error()}
+			}
+		}
 		expanded = append(expanded, setting)
 	}
 	return expanded, nil

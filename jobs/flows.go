@@ -113,6 +113,14 @@ func (r *Runner) ForgetFlows(request Request) (err error) {
 	return err
 }
 
+func (s *stepRun) loadFlow(keys *local.FlowSource) (*flowfile.Flow, []parser.Diagnostic, error) {
+	if rehearsal := s.parent.Rehearsal; rehearsal != nil && rehearsal.LoadFlow != nil {
+		loaded, err := rehearsal.LoadFlow(string(keys.File), string(keys.Defaults))
+		return loaded, nil, err
+	}
+	return loadFlow(s.env, keys)
+}
+
 // runFlow returns the events written.
 func (s *stepRun) runFlow(ctx context.Context) (int64, error) {
 	r := s.parent
@@ -120,7 +128,7 @@ func (s *stepRun) runFlow(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	loaded, warnings, err := loadFlow(s.env, keys)
+	loaded, warnings, err := s.loadFlow(keys)
 	for _, warning := range warnings {
 		s.env.Log.Warn(warning.String())
 	}

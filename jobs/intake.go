@@ -24,7 +24,11 @@ type tidying struct {
 }
 
 func (i intake) Earlier(ctx context.Context, visit func(name, version string)) error {
-	return i.run.RunLog.FinishedPins(ctx, i.run.Series, i.run.Slot.Key, `"loaded":`, func(encoded string) error {
+	log := i.run.RunLog
+	if rehearsal := i.run.Rehearsal; rehearsal != nil {
+		log = cmp.Or(rehearsal.Loaded, log)
+	}
+	return log.FinishedPins(ctx, i.run.Series, i.run.Slot.Key, `"loaded":`, func(encoded string) error {
 		var earlier pins
 		_, err := earlier.adopt(encoded)
 		for name, version := range earlier.Loaded[i.step] {

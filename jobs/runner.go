@@ -26,6 +26,8 @@ type Runner struct {
 	Watch func(label string, meter *rows.Meter) (stop func())
 	// Report, if set, is given each run when it has started and when it has ended.
 	Report func(*runlog.Run)
+	// Rehearsal is set for a test or a preview.
+	Rehearsal *Rehearsal
 
 	idle datasource.Idle
 	// claims holds the slot that has chosen each file that is loaded only once.
@@ -86,5 +88,6 @@ func (r *Runner) newEnv(job *parser.Job, space *workspace) *datasource.Env {
 		Idle:       &r.idle,
 		Stdout:     r.Stdout,
 		Settings:   r.Project.Config,
+		Rehearsal:  r.Rehearsal.forConnectors(),
 	}
 }

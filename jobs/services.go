@@ -15,6 +15,10 @@ func (r *run) offerServices(env *datasource.Env) {
 	env.Variable = r.vars.Lookup
 	env.Past = past{log: r.RunLog, request: r.Request}
 	env.Mail = func(ctx context.Context, message mail.Message) error {
+		if r.Rehearsal != nil {
+			env.Log.Info("mail not sent", "subject", message.Subject)
+			return nil
+		}
 		server, err := mail.New(r.Project.Config)
 		if err != nil {
 			return err

@@ -146,10 +146,15 @@ func (s *stepRun) write(ctx context.Context, in rows.Stream, sink datasource.Sin
 	if s.parent.Job.LogDrivenType == parser.Diff {
 		in = limitRows(in, s.parent.Project.diffLimit)
 	}
+	if rehearsal := s.parent.Rehearsal; rehearsal != nil && rehearsal.Tap != nil {
+		if in, err = rehearsal.Tap(s.Step, in); err != nil {
+			return 0, err
+		}
+	}
 	if err := s.beginWrite(ctx); err != nil {
 		return 0, err
 	}
-	return sink.Write(ctx, in)
+	return sink.Write(ctx, s.traceInferred(in, sink.Declared()))
 }
 
 func limitRows(in rows.Stream, limit int) rows.Stream {

@@ -23,6 +23,8 @@ type workspace struct {
 	project *Project
 	job     *parser.Job
 	log     *slog.Logger
+	// sandbox is set in a test.
+	sandbox datasource.Sandbox
 
 	mu     sync.Mutex
 	dir    string
@@ -32,7 +34,11 @@ type workspace struct {
 }
 
 func (r *Runner) newWorkspace(job *parser.Job) *workspace {
-	return &workspace{project: r.Project, job: job, log: r.Log}
+	w := &workspace{project: r.Project, job: job, log: r.Log}
+	if r.Rehearsal != nil {
+		w.sandbox = r.Rehearsal.Sandbox
+	}
+	return w
 }
 
 // scratchPrefix starts the names of one job's folders, among all that may share the temporary folder.
@@ -72,10 +78,14 @@ func (w *workspace) localEngine() (sql.Engine, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.engine == nil {
-		engine, err := duckdb.Open(duckdb.Config{
+		settings := duckdb.Config{
 			Zone: w.job.Zone, TempDir: filepath.Join(dir, "spill"),
 			MemoryLimit: w.project.memoryLimit, Threads: w.project.threads,
-		})
+		}
+		if w.sandbox != nil {
+			settings.Confine = w.sandbox.Root()
+		}
+		engine, err := duckdb.Open(settings)
 		if err != nil {
 			return nil, err
 		}
@@ -90,6 +100,7 @@ func (w *workspace) warehouse() *warehouse.Warehouse {
 	if w.tables == nil {
 		w.tables = warehouse.New(warehouse.Config{
 			Root: w.project.warehouseDir, Project: w.project.Dir, Zone: w.job.Zone, Dialect: w.job.Dialect, Engine: w.localEngine, Log: w.log,
+			Sandbox: w.sandbox,
 		})
 	}
 	return w.tables

@@ -14,6 +14,11 @@ func HasFlowExtension(path string) bool {
 	return slices.Contains([]string{".conf", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
 }
 
+// IsTestFile reports whether path is named like the test of a job.
+func IsTestFile(path string) bool {
+	return strings.HasSuffix(path, ".test.yaml") || strings.HasSuffix(path, ".test.yml")
+}
+
 var (
 	hoconFlow  = regexp.MustCompile(`(?m)^[\x{FEFF}\s{]*"?flow"?\s*[{:=.]`)
 	yamlFlow   = regexp.MustCompile(`(?m)^\x{FEFF}?["']?flow["']? *:`)
@@ -23,6 +28,9 @@ var (
 
 // IsFlowFile tells a flow, valid or not, from the other settings that a folder may hold.
 func IsFlowFile(path string) bool {
+	if IsTestFile(path) {
+		return false
+	}
 	text, err := readFile(path)
 	if strings.EqualFold(filepath.Ext(path), ".conf") {
 		return err == nil && hoconFlow.Match(text)
@@ -32,6 +40,9 @@ func IsFlowFile(path string) bool {
 
 // jobOfFlow returns the job whose one step runs the flow at path.
 func jobOfFlow(path string, connectors []*datasource.Connector) (*Job, []Diagnostic, error) {
+	if IsTestFile(path) {
+		return nil, nil, Diagnostic{Pos: Pos{File: path, Line: 1, Column: 1}, Message: "this is a test, and no job; run it with etl test"}
+	}
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, nil, err

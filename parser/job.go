@@ -156,4 +156,6 @@ type KeySetting struct {
 	Key   keys.Key
 	Value string
 	Pos   Pos
+	// Redirect, which only a test sets, changes the value once its variables are written in.
+	Redirect func(string) (string, error)
 }

@@ -32,6 +32,9 @@ var jdbcResultSet = func() *datasource.Connector {
 type resultSetSource struct{ labelledDatabase }
 
 func (s *resultSetSource) FindDialect(env *datasource.Env) (sql.Dialect, error) {
+	if env.Sandbox() != nil {
+		return sql.DuckDB, nil
+	}
 	connector, _, err := s.find(env)
 	return connector.Dialect, err
 }
@@ -52,6 +55,10 @@ func (s *resultSetSource) Open(ctx context.Context, env *datasource.Env, read da
 
 // call runs and commits script, and returns its first result.
 func (d labelledDatabase) call(ctx context.Context, env *datasource.Env, script string) (rows.Stream, int64, error) {
+	if env.Rehearsal != nil {
+		result, err := d.rehearse(ctx, env, script)
+		return result, 0, err
+	}
 	session, err := d.open(ctx, env)
 	if err != nil {
 		return nil, 0, err

@@ -126,6 +126,9 @@ type scriptDatabase struct {
 // connectScript takes a connection's name, or that and a dot and the label in its keys.
 func connectScript(env *datasource.Env, name string) (host.Database, error) {
 	name, label, labelled := strings.Cut(name, ".")
+	if env.Sandbox() != nil {
+		return scriptDatabase{labelledDatabase{DBName: name, DBType: label}, env, sql.DuckDB}, nil
+	}
 	labels := []string{label}
 	if !labelled {
 		// With no label, only the environment is asked, and its URL tells the system.
@@ -151,6 +154,9 @@ func connectScript(env *datasource.Env, name string) (host.Database, error) {
 func (d scriptDatabase) Dialect() sql.Dialect { return d.dialect }
 
 func (d scriptDatabase) Exec(ctx context.Context, script string) (int64, error) {
+	if d.env.Rehearsal != nil {
+		return d.rehearseExec(ctx, d.env, script)
+	}
 	session, err := d.open(ctx, d.env)
 	if err != nil {
 		return 0, err

@@ -14,7 +14,9 @@ import (
 	"github.com/etl-run/etl/internal/rows"
 )
 
-type batchSource struct {
+type batchSource struct{ readKeys }
+
+type readKeys struct {
 	connectionKey
 	Topics         []string `key:"topics" required:"true" help:"The topics to read."`
 	SchemaDDL      string   `key:"schemaDDL" uniform:"true" help:"The fields to take from each message, as in: orderId bigint, total decimal(12,2). The field orderId becomes the column order_id."`
@@ -24,7 +26,7 @@ type batchSource struct {
 }
 
 // Validate implements datasource.Validator.
-func (s *batchSource) Validate(datasource.WriteMode) error {
+func (s *readKeys) Validate(datasource.WriteMode) error {
 	_, err := s.newDecoder(time.UTC)
 	return err
 }

@@ -48,7 +48,7 @@ type decoder struct {
 	count, size int
 }
 
-func (s *batchSource) newDecoder(zone *time.Location) (_ *decoder, err error) {
+func (s *readKeys) newDecoder(zone *time.Location) (_ *decoder, err error) {
 	var fields rows.Schema
 	if s.SchemaDDL != "" {
 		if fields, err = rows.ParseSchema(s.SchemaDDL); err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -68,6 +69,8 @@ type Config struct {
 	vault    func() (*vault.Client, error)
 	// decrypted saves deriving the key of an ENC(…) value for each window.
 	decrypted sync.Map
+	// web is set in offline settings.
+	web http.RoundTripper
 }
 
 // Load is LoadFile for a project's application.properties.

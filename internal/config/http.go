@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ type HTTP struct {
 	Proxy   Proxy
 	// The files hold PEM. Their paths are absolute.
 	CAFile, CertFile, KeyFile string
+	// Stub, if set, answers in place of the network.
+	Stub http.RoundTripper
 }
 
 // OAuth2 is a login by the client credentials grant.
@@ -41,6 +44,9 @@ type Proxy struct {
 
 // HTTP returns the connection that the keys NAME.http.* and ETL_CONN_NAME describe.
 func (c *Config) HTTP(name string) (HTTP, error) {
+	if c.web != nil {
+		return c.offlineHTTP(name), nil
+	}
 	h := HTTP{Connection: Connection{Name: name}, Headers: map[string]secret.Value{}, OAuth2: OAuth2{Params: map[string]secret.Value{}}}
 	prefix := strings.ToLower(name) + ".http."
 	address, hasURL := c.address(name, prefix)

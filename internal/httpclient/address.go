@@ -70,7 +70,7 @@ func (c *Client) Resolve(text string) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !sameOrigin(c.base, address) {
+	if !sameOrigin(c.base, address) && c.conn.Stub == nil {
 		return nil, fmt.Errorf("the connection %s is for %s://%s, and the URL for %s://%s; give that a connection of its own",
 			c.conn.Name, c.base.Scheme, c.base.Host, address.Scheme, address.Host)
 	}

@@ -121,7 +121,7 @@ func (k *call) exchange(ctx context.Context, consume func(*Response, io.Reader) 
 			return err
 		}
 		silence.Reset(k.Timeout)
-		response, err := k.client.transport.RoundTrip(request) //nolint:bodyclose // Closed below, before any redirect is followed.
+		response, err := k.client.roundTrip(request) //nolint:bodyclose // Closed below, before any redirect is followed.
 		if err != nil {
 			return broken(err)
 		}

@@ -29,7 +29,7 @@ type Client struct {
 	transport *http.Transport
 	tokens    *tokens // nil without OAuth2
 
-	// pausedUntil, in Unix nanoseconds, holds back all requests after one was told to slow down.
+	// pausedUntil, counted from programStart, holds back all requests after one was told to slow down.
 	pausedUntil atomic.Int64
 	served      atomic.Int64
 }
@@ -37,7 +37,7 @@ type Client struct {
 // Open returns a client for the named connection, or a plain one if name is empty.
 func Open(settings *config.Config, name string) (*Client, error) {
 	if name == "" {
-		return New(config.HTTP{})
+		return New(settings.PlainHTTP())
 	}
 	conn, err := settings.HTTP(name)
 	if err != nil {
@@ -71,6 +71,13 @@ func New(conn config.HTTP) (_ *Client, err error) {
 		c.tokens, err = newTokens(conn, c.transport)
 	}
 	return c, err
+}
+
+func (c *Client) roundTrip(request *http.Request) (*http.Response, error) {
+	if c.conn.Stub != nil {
+		return c.conn.Stub.RoundTrip(request)
+	}
+	return c.transport.RoundTrip(request)
 }
 
 // Close ends the connections that are kept alive.

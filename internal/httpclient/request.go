@@ -91,7 +91,7 @@ func (c *Client) Stream(ctx context.Context, request Request, consume func(*Resp
 	}
 	retries, backoff := cmp.Or(request.Retries, DefaultRetries), firstBackoff
 	for attempts, served := 1, c.served.Load(); ; attempts++ {
-		if err := sleep(ctx, time.Until(time.Unix(0, c.pausedUntil.Load()))); err != nil {
+		if err := sleep(ctx, time.Duration(c.pausedUntil.Load())-time.Since(programStart)); err != nil {
 			return err
 		}
 		err := call.attempt(ctx, consume)
@@ -117,6 +117,9 @@ func (c *Client) Stream(ctx context.Context, request Request, consume func(*Resp
 			return err
 		}
 		wait := max(passing.wait, backoff+rand.N(backoff/4))
+		if c.conn.Stub != nil {
+			wait = 0
+		}
 		if passing.throttled {
 			c.pause(wait)
 		}
@@ -135,8 +138,11 @@ func (c *Client) Stream(ctx context.Context, request Request, consume func(*Resp
 	}
 }
 
+// programStart lets a pause be counted on the clock that is never set.
+var programStart = time.Now()
+
 func (c *Client) pause(wait time.Duration) {
-	until := time.Now().Add(wait).UnixNano()
+	until := int64(time.Since(programStart) + wait)
 	for old := c.pausedUntil.Load(); old < until && !c.pausedUntil.CompareAndSwap(old, until); {
 		old = c.pausedUntil.Load()
 	}

@@ -3,6 +3,7 @@ package runlog
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/jmoiron/sqlx"
@@ -55,6 +56,21 @@ func Open(ctx context.Context, at Location) (*Log, error) { return open(ctx, at,
 
 // OpenToRead is like Open, but creates nothing: a log that is missing reads as empty.
 func OpenToRead(ctx context.Context, at Location) (*Log, error) { return open(ctx, at, false) }
+
+// OpenScratch opens an empty log that is gone when it is closed.
+func OpenScratch(ctx context.Context) (*Log, error) {
+	l := &Log{name: "the scratch run log"}
+	if err := l.useSQLite(":memory:", os.DevNull); err != nil {
+		return nil, err
+	}
+	if err := l.applyMigrations(ctx); err != nil {
+		return nil, l.wrap(errors.Join(err, l.db.Close()))
+	}
+	return l, nil
+}
+
+// Format returns the version of the schema that this program writes.
+func Format() int { return len(migrations()) }
 
 func open(ctx context.Context, at Location, create bool) (l *Log, err error) {
 	if at.URL.IsSet() {

@@ -100,6 +100,9 @@ func run() {
 	s.input = s.cursor(wire.Cursor{ID: wire.InputCursor, Schema: s.task.Input})
 	go limitMemory(s.task.MemoryMB)
 
+	if s.task.Confined {
+		s.confine()
+	}
 	function := s.load()
 	if s.task.Role == wire.Function {
 		s.serve(function)
@@ -122,6 +125,9 @@ var overrides = interpreter.Overrides{
 
 func (s *step) load() interpreter.Function {
 	program, err := interpreter.Compile(s.task.File, s.task.Text, overrides)
+	if err != nil && s.task.Confined {
+		die("%v; in a test or a preview, a script has no type by which to reach the network or start a process, such as http.Transport", err)
+	}
 	check(err)
 	names := program.Functions()
 	i := slices.Index(names, s.task.Function)

@@ -26,8 +26,8 @@ type process struct {
 	*service
 	page     wire.Page
 	rowsFile string
-	// deadline is in Unix nanoseconds, and 0 while nothing is asked of the script.
-	deadline atomic.Int64
+	// deadline is nil while nothing is asked of the script.
+	deadline atomic.Pointer[time.Time]
 	turn     sync.Mutex
 	// ended is closed once the process and all its calls have, and err says why it failed.
 	ended chan struct{}
@@ -40,6 +40,7 @@ type overrun struct{ error }
 func (s Script) start(ctx context.Context, env *datasource.Env, task wire.Task, input rows.Stream) (_ *process, err error) {
 	task.File, task.Function, task.Args, task.MemoryMB = s.Name, s.Function, s.Args, s.MemoryMB
 	task.Zone, task.Start, task.End = env.Zone.String(), env.Window.Start.UTC(), env.Window.End.UTC()
+	task.Confined, task.Offline = env.Rehearsal != nil, env.Sandbox() != nil
 	if task.Text, err = os.ReadFile(s.Path); err != nil {
 		return nil, err
 	}
@@ -163,9 +164,9 @@ func (p *process) stop() {
 // expect gives the script so long to finish what it has been asked. With 0 it is idle.
 func (p *process) expect(within time.Duration) {
 	if within == 0 {
-		p.deadline.Store(0)
+		p.deadline.Store(nil)
 	} else {
-		p.deadline.Store(time.Now().Add(within).UnixNano())
+		p.deadline.Store(new(time.Now().Add(within)))
 	}
 }
 
@@ -181,11 +182,11 @@ func (p *process) watch() {
 		case <-ticker.C:
 		}
 		deadline, progress := p.deadline.Load(), int64(atomic.LoadInt32(p.page.Progress))+p.served.Load()
-		if progress != seen || p.serving.Load() > 0 || deadline == 0 {
+		if progress != seen || p.serving.Load() > 0 || deadline == nil {
 			seen, active = progress, time.Now()
 		}
 		switch {
-		case deadline != 0 && time.Now().UnixNano() > deadline:
+		case deadline != nil && time.Now().After(*deadline):
 			p.cancel(overrun{fmt.Errorf("the script is still running after %s; if it needs longer, raise scriptTimeout", p.Timeout)})
 		case time.Since(active) > p.Stall:
 			p.cancel(overrun{fmt.Errorf("the script has neither handled a row nor called etl for %s; if that is no endless loop or deadlock, raise stallTimeout", p.Stall)})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -120,6 +121,9 @@ func (s *service) client(connection string) (_ *httpclient.Client, err error) {
 
 func (s *service) HTTP(request wire.Request, answer *wire.Response) error {
 	defer s.busy()()
+	if s.env.IsPreview() && !slices.Contains([]string{"", http.MethodGet, http.MethodHead}, request.Method) {
+		return datasource.ErrPreview
+	}
 	client, err := s.client(request.Connection)
 	if err != nil {
 		return err

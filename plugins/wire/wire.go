@@ -70,6 +70,8 @@ type Task struct {
 	Zone           string
 	Start, End     time.Time
 	MemoryMB       int
+	// Confined keeps the script from changing anything by itself, and Offline also from seeing the environment.
+	Confined, Offline bool
 	// Declared are the columns that the step lists, and Input those of a target's rows.
 	Declared, Input rows.Schema
 }

@@ -27,6 +27,8 @@ type Config struct {
 	// MemoryLimit, such as "2GB", and Threads are DuckDB's defaults when unset.
 	MemoryLimit string
 	Threads     int
+	// Confine, if set, is the only folder whose files SQL can reach.
+	Confine string
 }
 
 type database struct {
@@ -96,14 +98,14 @@ func openDatabase(config Config) (*database, error) {
 	if duck.OpenExt(config.Path, &db.handle, settings, &message) != duck.StateSuccess {
 		return nil, errors.New(message)
 	}
-	if err := db.setUp(config.Zone); err != nil {
+	if err := db.setUp(config.Zone, config.Confine); err != nil {
 		duck.Close(&db.handle)
 		return nil, err
 	}
 	return db, nil
 }
 
-func (db *database) setUp(zone *time.Location) error {
+func (db *database) setUp(zone *time.Location, confine string) error {
 	s, err := db.connect()
 	if err != nil {
 		return err
@@ -116,6 +118,9 @@ func (db *database) setUp(zone *time.Location) error {
 	settings := "set global Calendar = 'gregorian'"
 	if zone != time.Local {
 		settings += "; set global TimeZone = " + sql.DuckDB.QuoteString(zone.String())
+	}
+	if confine != "" { // DuckDB lets no later statement undo these.
+		settings += "; set allowed_directories = [" + sql.DuckDB.QuoteString(confine) + "]; set enable_external_access = false"
 	}
 	_, err = s.exec(context.Background(), settings)
 	return err
