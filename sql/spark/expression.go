@@ -3,7 +3,6 @@ package spark
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/etl-run/etl/sql/spark/expr"
 	"github.com/etl-run/etl/sql/spark/syntax"
@@ -75,6 +74,9 @@ func (t *translator) compute(e syntax.Expr, s scope) expr.Value {
 	case *syntax.Exists:
 		return expr.Of(expr.Boolean.Type(), "(exists (%s))", t.predicateQuery(e, e.Query, s).sql)
 	case *syntax.Subquery:
+		if s.parameters != nil {
+			t.fail(e, "a subquery inside a lambda is not supported; select its value as a column first")
+		}
 		body := t.query(e.Query, s.nested())
 		if len(body.columns) != 1 {
 			t.fail(e, "a subquery that is used as a value needs one column, not %d", len(body.columns))
@@ -199,7 +201,7 @@ func (t *translator) inSubquery(e *syntax.In, s scope) expr.Value {
 
 // requireOrder fails for a type whose values Spark cannot compare.
 func (t *translator) requireOrder(at syntax.Node, of expr.Type, clause string) {
-	if contains(of, expr.Map) || contains(of, expr.CalendarInterval) {
+	if !of.IsOrdered() {
 		t.fail(at, "%s cannot compare values of type %s", clause, of)
 	}
 }
@@ -232,9 +234,10 @@ func (t *translator) field(at syntax.Node, of *column, name string) *column {
 	if i < 0 {
 		t.fail(at, "the struct has no field named %s%s", name, hint(name, names))
 	}
-	extract := "struct_extract(%s, " + strings.ReplaceAll(expr.Text(names[i]).SQL, "%", "%%") + ")"
+	key, result := expr.Text(names[i]), v.Type.Fields[i].Type
 	if of.stored != nil && len(of.stored.Type.Fields) == len(names) {
-		return t.moved(&column{name: name, stored: &of.stored.Type.Fields[i]}, expr.Of(v.Type, extract, of.sql).SQL)
+		return t.moved(&column{name: name, stored: &of.stored.Type.Fields[i]}, "struct_extract("+of.sql+", "+key.SQL+")")
 	}
-	return computed(name, derived(expr.Of(v.Type.Fields[i].Type, extract, v), v))
+	// Without the cast, the field of a constant NULL would have no type.
+	return computed(name, derived(expr.Of(result, "cast(struct_extract(%s, %s) as %s)", v, key, result.DuckDB()), v))
 }

@@ -1,6 +1,7 @@
 package spark
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ type grouping struct {
 	// input is the scope of the rows that are aggregated.
 	input scope
 	keys  []groupKey
+	// positions index keys by their fingerprints, and shapes has the outermost shape of each.
+	positions map[string]int
+	shapes    map[string]bool
 	// sets index keys. They are nil for plain grouping.
 	sets       [][]int
 	aggregates stage
@@ -31,8 +35,12 @@ type groupKey struct {
 	before, after *column
 }
 
+func newGrouping(input scope) *grouping {
+	return &grouping{input: input, positions: map[string]int{}, shapes: map[string]bool{}}
+}
+
 func (t *translator) groupBy(by *syntax.GroupBy, items []syntax.Item, s scope) *grouping {
-	g := &grouping{input: s}
+	g := newGrouping(s)
 	if by == nil {
 		return g
 	}
@@ -41,16 +49,10 @@ func (t *translator) groupBy(by *syntax.GroupBy, items []syntax.Item, s scope) *
 	for i, e := range by.Keys {
 		if position, ok := t.ordinal(e, len(items), s.clause); ok {
 			e = items[position].Expr
-		} else if _, resolved := t.resolve(e, s); !resolved && isName(e) {
-			if at := slices.IndexFunc(items, func(item syntax.Item) bool { return strings.EqualFold(item.Alias, ownName(e)) }); at >= 0 && len(e.(*syntax.Name).Parts) == 1 {
-				e = items[at].Expr
-			}
+		} else if _, resolved := t.resolve(e, s); !resolved {
+			e = cmp.Or(s.aliased(e), e)
 		}
-		positions[i] = slices.IndexFunc(g.keys, func(key groupKey) bool { return t.same(e, s, key.expr, s) })
-		if positions[i] < 0 {
-			positions[i] = len(g.keys)
-			t.addKey(g, e, s)
-		}
+		positions[i] = t.addKey(g, e, s)
 	}
 	for _, set := range by.Sets {
 		g.sets = append(g.sets, mapped(set, func(key int) int { return positions[key] }))
@@ -58,32 +60,40 @@ func (t *translator) groupBy(by *syntax.GroupBy, items []syntax.Item, s scope) *
 	return g
 }
 
-func (t *translator) addKey(g *grouping, e syntax.Expr, s scope) {
+// addKey returns the position of the key e, which it adds if that is new.
+func (t *translator) addKey(g *grouping, e syntax.Expr, s scope) int {
+	fingerprint := t.fingerprint(e, s)
+	if position, known := g.positions[fingerprint]; known {
+		return position
+	}
 	key := groupKey{expr: e, before: t.column(e, s)}
 	t.requireOrder(e, key.before.value.Type, "GROUP BY")
 	key.ref, _ = t.resolve(e, s)
 	key.after = t.moved(key.before, t.Fresh())
-	g.keys = append(g.keys, key)
+	outermost, _ := shape(e)
+	g.positions[fingerprint], g.shapes[strings.ToLower(outermost)], g.keys = len(g.keys), true, append(g.keys, key)
+	return len(g.keys) - 1
 }
 
 // groupKey returns the key that e, which is no column, is the same as.
 func (t *translator) groupKey(e syntax.Expr, s scope) *column {
-	if s.group == nil {
+	g := s.group
+	if g == nil {
 		return nil
 	}
-	for _, key := range s.group.keys {
-		switch {
-		case key.ref.column != nil:
-		case key.before.value.Constant:
-			// It stays a constant for functions that need one, unless a grouping set can make it NULL.
-			if s.group.sets != nil && (e == key.expr || !isLiteral(e) && t.same(e, s, key.expr, s.group.input)) {
-				return key.after
-			}
-		case t.same(e, s, key.expr, s.group.input):
-			return key.after
-		}
+	if outermost, _ := shape(e); !g.shapes[strings.ToLower(outermost)] {
+		return nil
 	}
-	return nil
+	position, ok := g.positions[t.fingerprint(e, s)]
+	if !ok {
+		return nil
+	}
+	// A constant stays one, for functions that need that, unless a grouping set can make it NULL.
+	key := g.keys[position]
+	if key.before.value.Constant && (g.sets == nil || isLiteral(e) && e != key.expr) {
+		return nil
+	}
+	return key.after
 }
 
 func isLiteral(e syntax.Expr) bool {
@@ -117,6 +127,9 @@ func (t *translator) aggregateCall(e *syntax.Call, function expr.Function, s sco
 	if g == nil {
 		t.fail(e, "the aggregate %s cannot stand in %s", e.Name, s.clause)
 	}
+	if random := find(e, isRandom); random != nil {
+		t.fail(random, "Spark does not take a random value inside an aggregate; compute it in a subquery")
+	}
 	inner := g.input.in("another aggregate")
 	if s.resultsFirst {
 		find(e, func(part syntax.Expr) bool {
@@ -139,6 +152,11 @@ func (t *translator) aggregateCall(e *syntax.Call, function expr.Function, s sco
 	return rowValue(t.apply(e, function, call))
 }
 
+func isRandom(e syntax.Expr) bool {
+	call, ok := e.(*syntax.Call)
+	return ok && slices.Contains([]string{"rand", "randn", "random", "shuffle", "uuid"}, call.Name)
+}
+
 // rowValue is the result of an aggregate or window function, which its arguments make neither constant nor volatile.
 func rowValue(v expr.Value) expr.Value { return expr.Value{SQL: v.SQL, Type: v.Type} }
 
@@ -155,7 +173,10 @@ func (t *translator) groupingBits(e *syntax.Call, s scope) expr.Value {
 		return t.hoist(&g.aggregates, "grouping("+g.keys[key].after.sql+")")
 	}
 	positions := mapped(e.Args, func(argument syntax.Expr) int {
-		return slices.IndexFunc(g.keys, func(key groupKey) bool { return t.same(argument, s, key.expr, g.input) })
+		if position, ok := g.positions[t.fingerprint(argument, s)]; ok {
+			return position
+		}
+		return -1
 	})
 	if e.Name == "grouping" {
 		if len(positions) != 1 || positions[0] < 0 {

@@ -21,19 +21,19 @@ func (t *translator) pivot(p *syntax.Pivot, outer scope) relation {
 			return false
 		})
 	}
-	g := &grouping{input: s}
+	g := newGrouping(s)
 	var columns []*column
 	for _, c := range visible(input.columns) {
 		if !used[c] {
-			t.addKey(g, bind(p, c), s)
-			columns = append(columns, g.keys[len(g.keys)-1].after)
+			position := t.addKey(g, bind(p, c), s)
+			columns = append(columns, g.keys[position].after)
 		}
 	}
 
 	// Where all results are numbers or booleans, Spark leaves a cell without rows NULL, even a count.
 	// Otherwise it aggregates NULL in place of the other cells' rows, and has first and last skip NULL.
 	plain, trial := true, s
-	trial.group = &grouping{input: s}
+	trial.group = newGrouping(s)
 	for _, item := range p.Aggregates {
 		if find(item.Expr, t.isCallOf(expr.Aggregate)) == nil {
 			t.fail(item, "PIVOT needs an aggregate here, such as max(%s)", item.Text)
@@ -53,7 +53,7 @@ func (t *translator) pivot(p *syntax.Pivot, outer scope) relation {
 			}
 			c := computed(name, v)
 			if len(p.Aggregates) > 1 {
-				c.name += "_" + resultName(item)
+				c.name += "_" + t.resultName(item, v.Type, s)
 			}
 			columns = append(columns, c)
 		}

@@ -201,14 +201,22 @@ func (t *translator) read(at syntax.Node, r reference) *column {
 	return c
 }
 
+// aliased returns the expression of the select list that has e as its alias, or nil.
+func (s scope) aliased(e syntax.Expr) syntax.Expr {
+	for _, item := range s.aliases {
+		if name, ok := e.(*syntax.Name); ok && len(name.Parts) == 1 && item.Alias != "" && strings.EqualFold(item.Alias, name.Parts[0]) {
+			return item.Expr
+		}
+	}
+	return nil
+}
+
 // unresolved translates a name that is no column, or fails.
 func (t *translator) unresolved(name *syntax.Name, s scope) *column {
 	written := strings.Join(name.Parts, ".")
-	for _, item := range s.aliases {
-		if strings.EqualFold(item.Alias, written) {
-			s.aliases = nil
-			return t.column(item.Expr, s)
-		}
+	if e := s.aliased(name); e != nil {
+		s.aliases = nil
+		return t.column(e, s)
 	}
 	switch function := strings.ToLower(written); function {
 	case "current_date", "current_timestamp", "current_user", "grouping__id":

@@ -131,7 +131,7 @@ func (s *script) Select(ctx context.Context, query *syntax.Query, as []expr.Type
 	return s.open(ctx, query, as, true)
 }
 
-// Setting returns what SET has given key, or "".
+// Setting returns what SET has given key, or "". The catalogue asks for those that concern it.
 func (s *script) Setting(key string) string { return s.engine.snapshot().settings[key] }
 
 func (s *script) open(ctx context.Context, query *syntax.Query, as []expr.Type, forCatalog bool) (rows.Stream, error) {

@@ -104,7 +104,7 @@ func (t *translator) selectList(items []syntax.Item, s scope, windows *stage) (s
 		windowed := s
 		windowed.windows = windows
 		c := *t.column(item.Expr, windowed)
-		c.name, c.qualifier, c.source = resultName(item), nil, nil
+		c.name, c.qualifier, c.source = t.resultName(item, c.value.Type, s), nil, nil
 		if found, ok := t.resolve(item.Expr, s); ok && len(found.fields) == 0 && item.Alias == "" && slices.Contains(s.columns, found.column) {
 			c.qualifier, c.source = found.column.qualifier, found.column
 		}

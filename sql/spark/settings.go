@@ -29,7 +29,6 @@ var fixedSettings = map[string]string{
 	"spark.sql.jsonGenerator.ignoreNullFields":           "true",
 	"spark.sql.legacy.sizeOfNull":                        "true",
 	"spark.sql.legacy.timeParserPolicy":                  "legacy",
-	"spark.sql.legacy.typeCoercion.datetimeToString":     "false",
 	"spark.sql.mapKeyDedupPolicy":                        "exception",
 	"spark.sql.orderByOrdinal":                           "true",
 	"spark.sql.parser.escapedStringLiterals":             "false",

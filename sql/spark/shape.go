@@ -1,10 +1,12 @@
 package spark
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/sql/spark/expr"
 	"github.com/etl-run/etl/sql/spark/syntax"
 )
 
@@ -13,7 +15,6 @@ const operand = "\x00"
 
 // shape splits an expression into its children, and its text as Spark prints it in a column's name.
 func shape(e syntax.Expr) (text string, children []syntax.Expr) {
-	text = "?"
 	set := func(pattern string, operands ...syntax.Expr) {
 		text, children = strings.ReplaceAll(pattern, "?", operand), operands
 	}
@@ -62,7 +63,9 @@ func shape(e syntax.Expr) (text string, children []syntax.Expr) {
 	case *syntax.Case:
 		return caseShape(e)
 	case *syntax.Cast:
-		if set("CAST(? AS "+strings.ToUpper(e.Type.String())+")", e.Value); e.Try {
+		if set("CAST(? AS "+strings.ToUpper(e.Type.String())+")", e.Value); e.Type.Kind >= expr.Array {
+			text = operand
+		} else if e.Try {
 			text = "TRY_" + text
 		}
 	case *syntax.Row:
@@ -181,16 +184,29 @@ func ownName(e syntax.Expr) string {
 	return ""
 }
 
-// resultName returns the name of an item's column.
-func resultName(item syntax.Item) string {
-	if item.Alias != "" {
-		return item.Alias
+// castFunctions are casts that are written as calls.
+var castFunctions = strings.Fields("bigint binary boolean date decimal double float int smallint string timestamp tinyint")
+
+// resultName returns the name of an item's column, whose type is result.
+func (t *translator) resultName(item syntax.Item, result expr.Type, s scope) string {
+	kept := item.Expr // A column keeps its name through a cast, and through "flag = 1".
+	switch e := item.Expr.(type) {
+	case *syntax.Cast:
+		kept = e.Value
+	case *syntax.Call:
+		if slices.Contains(castFunctions, e.Name) && len(e.Args) == 1 {
+			kept = e.Args[0]
+		} else if e.Name == "from_json" && result.Kind == expr.Map {
+			return cmp.Or(item.Alias, "entries")
+		}
+	case *syntax.Operation:
+		if e.Op == "=" && identity(e.Right) == identity(&syntax.Literal{Kind: syntax.Number, Text: "1"}) {
+			if found, ok := t.resolve(e.Left, s); ok && found.column.value.Type.Kind == expr.Boolean {
+				kept = e.Left
+			}
+		}
 	}
-	e := item.Expr
-	if cast, ok := e.(*syntax.Cast); ok {
-		e = cast.Value
-	}
-	if name := ownName(e); name != "" {
+	if name := cmp.Or(item.Alias, ownName(kept)); name != "" {
 		return name
 	}
 	return spell(item.Expr)
@@ -210,30 +226,19 @@ func find(e syntax.Expr, wanted func(syntax.Expr) bool) syntax.Expr {
 	return nil
 }
 
-// same reports whether a and b, each in its scope, compute the same thing.
-func (t *translator) same(a syntax.Expr, inA scope, b syntax.Expr, inB scope) bool {
-	if isName(a) != isName(b) {
+// fingerprint is the same for two expressions, each in its scope, that compute the same thing.
+func (t *translator) fingerprint(e syntax.Expr, s scope) string {
+	var out strings.Builder
+	find(e, func(part syntax.Expr) bool {
+		if found, ok := t.resolve(part, s); ok {
+			fmt.Fprintf(&out, "%p%q", found.column, mapped(found.fields, strings.ToLower))
+		} else {
+			text, _ := shape(part)
+			fmt.Fprintf(&out, "%q%q", strings.ToLower(text), identity(part))
+		}
 		return false
-	}
-	refA, resolvedA := t.resolve(a, inA)
-	refB, resolvedB := t.resolve(b, inB)
-	switch {
-	case resolvedA || resolvedB:
-		return refA.column == refB.column && slices.EqualFunc(refA.fields, refB.fields, strings.EqualFold)
-	case a == b:
-		return true
-	case identity(a) != identity(b):
-		return false
-	}
-	textA, childrenA := shape(a)
-	textB, childrenB := shape(b)
-	return strings.EqualFold(textA, textB) && slices.EqualFunc(childrenA, childrenB, func(a, b syntax.Expr) bool { return t.same(a, inA, b, inB) })
-}
-
-func isName(e syntax.Expr) bool {
-	_, isBound := e.(*bound)
-	_, ok := e.(*syntax.Name)
-	return ok || isBound
+	})
+	return out.String()
 }
 
 // identity is what tells expressions apart although their shapes are the same but for case.
@@ -241,6 +246,8 @@ func identity(e syntax.Expr) string {
 	switch e := e.(type) {
 	case *syntax.Literal:
 		return string('0'+rune(e.Kind)) + e.Text
+	case *syntax.Cast:
+		return fmt.Sprint(e.Type, e.Try)
 	case *syntax.Field:
 		return e.Name // It may be a map's key.
 	case *syntax.Row:

@@ -2,6 +2,7 @@ package spark
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -97,7 +98,7 @@ func (t *translator) statement(query *syntax.Query, as []expr.Type) string {
 		switch {
 		case as == nil && c.stored != nil:
 			v.SQL = c.sql
-		case contains(v.Type, expr.Decimal):
+		case v.Type.Contains(expr.Decimal):
 			v.SQL = "cast(" + v.SQL + " as " + v.Type.DuckDB() + ")"
 		}
 		name := strings.ReplaceAll(c.name, "\x00", `\0`)
@@ -141,7 +142,7 @@ func (t *translator) Fold(v expr.Value) (*string, error) {
 		return v.Literal, nil
 	}
 	if !v.Constant {
-		return nil, fmt.Errorf("a constant is needed here, not a value that depends on the row")
+		return nil, errors.New("a constant is needed here, not a value that depends on the row")
 	}
 	v, err := expr.Cast(t, v, expr.String.Type())
 	if err != nil {
@@ -172,15 +173,6 @@ func (t *translator) wholeNumber(e syntax.Expr, s scope, what string) int64 {
 	}
 	t.fail(e, "%s needs a constant whole number", what)
 	return 0
-}
-
-func contains(t expr.Type, kind expr.Kind) bool {
-	for _, field := range t.Fields {
-		if contains(field.Type, kind) {
-			return true
-		}
-	}
-	return t.Kind == kind
 }
 
 func list(items []string) string { return strings.Join(items, ", ") }

@@ -63,7 +63,7 @@ func (t *translator) window(w *syntax.Window, s scope) string {
 		if !frame.Rows && keys == nil && !whole {
 			t.fail(frame, "a RANGE frame needs ORDER BY in its window")
 		}
-		if frame.Start.Kind > frame.End.Kind {
+		if t.isBackwards(frame, s) {
 			t.fail(frame, "the frame starts after its end")
 		}
 		parts = append(parts, frameText(frame, func(distance syntax.Expr) string {
@@ -77,6 +77,19 @@ func (t *translator) window(w *syntax.Window, s scope) string {
 		}))
 	}
 	return " over (" + strings.Join(parts, " ") + ")"
+}
+
+func (t *translator) isBackwards(frame *syntax.Frame, s scope) bool {
+	start, end := frame.Start, frame.End
+	if start.Kind != end.Kind || start.Distance == nil {
+		return start.Kind > end.Kind
+	}
+	if start.Kind == syntax.Preceding {
+		start, end = end, start
+	}
+	backwards, err := t.Fold(t.operate(frame, ">", t.value(start.Distance, s), t.value(end.Distance, s)))
+	t.check(frame, err)
+	return backwards != nil && *backwards == "true"
 }
 
 func (t *translator) rangeDistance(e syntax.Expr, key expr.Type, s scope) string {
@@ -119,10 +132,28 @@ func frameText(frame *syntax.Frame, distance func(syntax.Expr) string) string {
 func (t *translator) sortKey(item syntax.SortItem, v expr.Value) string {
 	t.requireOrder(item, v.Type, "ORDER BY")
 	if v.Type.Kind >= expr.Array {
-		// Inside a nested value NULL is least in Spark, and greatest in DuckDB.
-		v.SQL = fmt.Sprintf("case when %s is not null then create_sort_key(%[1]s, 'asc nulls first') end", v)
+		v.SQL = t.nullsLeast(v.SQL, v.Type)
 	}
 	return v.SQL + direction(item)
+}
+
+// nullsLeast makes a nested value sort as in Spark. In DuckDB a NULL inside it would be greatest.
+func (t *translator) nullsLeast(sql string, of expr.Type) string {
+	flagged := func(sql string, of expr.Type) string {
+		return fmt.Sprintf("struct_pack(present := %s is not null, rest := %s)", sql, t.nullsLeast(sql, of))
+	}
+	switch of.Kind {
+	case expr.Array:
+		element := t.Fresh()
+		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", sql, element, flagged(element, of.Element()))
+	case expr.Struct:
+		fields := mapped(of.Fields, func(f expr.Field) string {
+			return t.Fresh() + " := " + flagged(fmt.Sprintf("struct_extract(%s, %s)", sql, expr.Text(f.Name)), f.Type)
+		})
+		return fmt.Sprintf("case when %s is not null then struct_pack(%s) end", sql, list(fields))
+	default:
+		return sql
+	}
 }
 
 func direction(item syntax.SortItem) string {

@@ -317,3 +317,48 @@ set time zone '+05:30'; select cast(timestamp'2024-07-01 00:00:00Z' as string) s
 set spark.sql.parser.quotedRegexColumnNames = true; select `(pay|name)?+.+` from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)
 set spark.sql.parser.quotedRegexColumnNames = true; select e.`(ID)?+.+`, `city` from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) join values ('a', 'Oslo'), ('b', 'Rome'), ('z', null), (null, 'Lima') d(dept, city) on e.dept = d.dept
 use default; select current_database() d
+-- More subqueries and set operations. Spark 3.3.2 needs these aliases to parse them (SPARK-42552).
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where id in (select '1' x union select '3' x)
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where (dept, pay) in (select 'a' x, 100L y)
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where (dept, pay) not in (select 'a' x, 100 y)
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where (dept, pay) not in (select 'b' x, cast(null as int) y)
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where (dept, pay) not in (select dept, 100 y from values ('a', 'Oslo'), ('b', 'Rome'), ('z', null), (null, 'Lima') d(dept, city) where city <> 'Rome')
+select 1 a union select 2 b intersect select 3 c
+select 1 a union all select 1 b union select 2 c union all select 2 d
+-- More names, groups and frames
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where pay > (select avg(pay) from (select * from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)) i where i.dept = e.dept)
+select dept, count(*) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by rollup (dept) having grouping(dept) = 0
+select dept, count(*) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by rollup (dept) having grouping_id() = 1
+select dept d, count(*) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by dept having d = 'a' order by d
+select dept d, count(*) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by d order by dept
+select id + 1 x, count(*) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by x, x * 2
+select upper(dept) dept, count(*) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by upper(dept) having dept = 'A'
+select upper(dept) dept, count(*) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by dept having dept = 'a'
+select upper(dept) u from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by upper(dept) having upper(dept) = 'A'
+select upper(dept) u from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by upper(dept) order by upper(dept) desc
+select dept, count(*) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by dept order by count(*) desc, max(id)
+select distinct dept, count(*) over (partition by dept) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) order by 2, 1
+select 1 k, round(avg(pay), 1) r from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by k
+select * from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) join values ('a', 'Oslo'), ('b', 'Rome'), ('z', null), (null, 'Lima') d(dept, city) using (dept) join values ('a', 7) x(dept, n) using (dept) where d.dept = x.dept
+select * from (select * from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) left join values ('a', 'Oslo'), ('b', 'Rome'), ('z', null), (null, 'Lima') d(dept, city) using (dept)) where dept = 'c'
+select * from (select d.dept, e.dept k from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) left join values ('a', 'Oslo'), ('b', 'Rome'), ('z', null), (null, 'Lima') d(dept, city) using (dept)) t where t.dept is null
+select id, x from values (1, array(1, 2)), (2, array()), (3, null), (4, array(2, null)) a(id, xs) lateral view explode(xs) v as x where exists (select 1 from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where e.id = x)
+select x from (select 1) lateral view outer explode(cast(null as array<int>)) v as x
+select id, sum(pay) over (order by id rows between 2 following and 3 following) s from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)
+select id, sum(pay) over (order by id rows between 1 preceding and 2 preceding) s from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)
+select id, sum(pay) over (order by id rows between -1 preceding and 2 following) s from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)
+select id, count(*) over (order by id range between 1.9 preceding and current row) n from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)
+select id, sum(pay) filter (where id > 1) over () s from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)
+select id, rank() over (order by xs) r from values (1, array(1, 2)), (2, array()), (3, null), (4, array(2, null)) a(id, xs)
+select id, sum(pay) over w s, s2 from (select *, max(pay) over () s2 from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)) window w as (order by id)
+select id, pay p, rank() over (order by p) r from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)
+select t, count(*) over (order by t range between interval 1 day preceding and current row) n from values (timestamp'2024-03-30 12:00:00'), (timestamp'2024-03-31 12:00:00'), (timestamp'2024-04-01 12:00:01') v(t)
+set time zone 'Europe/Berlin'; select t, count(*) over (order by t range between interval 1 day preceding and current row) n from values (timestamp'2024-10-26 12:00:00'), (timestamp'2024-10-27 12:00:00') v(t)
+set time zone '+05:30'; select hour(t) h, cast(t as date) d, date_trunc('day', t) m from values (timestamp'2024-07-01 19:00:00Z') v(t)
+set time zone 'GMT+8'; select hour(t) h, cast(t as date) d from values (timestamp'2024-07-01 19:00:00Z') v(t)
+select * from (select id, dept, pay from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)) pivot (collect_list(pay) for dept in ('a', 'b'))
+select * from (select dept, pay, id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay)) pivot (max(id) for (dept, pay) in (('a', 100), ('b', 300)))
+select null a union all select null b
+select a from (select null a) where a is null group by a order by a
+select count(*) n from (select 1 a from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by dept)
+select id from (select id, pay from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) order by pay desc, id) limit 2
