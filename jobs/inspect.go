@@ -10,7 +10,7 @@ import (
 
 // Inspect finds the faults in the project's files that the steps depend on, such as scripts.
 func (r Request) Inspect(project *Project) error {
-	var problems []error
+	problems := []error{r.checkEngine(project)}
 	env, vars := &datasource.Env{Dir: project.Dir, Settings: project.Config}, r.variables(NewRunID())
 	for _, step := range r.Steps() {
 		if newSource := step.Source.Connector.NewSource; newSource != nil {

@@ -23,6 +23,7 @@ type Project struct {
 	tempDir      string
 	warehouseDir string
 	diffLimit    int
+	onCluster    bool
 }
 
 const diffLimitKey = "etl.default.incrementalDiff.limit"
@@ -38,13 +39,15 @@ func NewProject(settings *config.Config) (*Project, error) {
 	diffLimit, diffErr := count(settings, diffLimitKey, 5_000_000)
 	runLogURL, urlErr := settings.RunLogURL()
 	warehouseDir, warehouseErr := warehouse.Root(settings)
-	if err := errors.Join(warehouseErr, limitErr, tempErr, threadsErr, diffErr, urlErr); err != nil {
+	onCluster, engineErr := usesCluster(settings)
+	if err := errors.Join(engineErr, warehouseErr, limitErr, tempErr, threadsErr, diffErr, urlErr); err != nil {
 		return nil, err
 	}
 
 	p := &Project{
 		Dir: dir, Config: settings, RunLog: runlog.Location{Dir: settings.StateDir(), URL: runLogURL},
 		memoryLimit: memoryLimit.Reveal(), tempDir: tempDir.Reveal(), threads: threads, diffLimit: diffLimit, warehouseDir: warehouseDir,
+		onCluster: onCluster,
 	}
 	if memoryLimit.IsSet() && !sizePattern.MatchString(p.memoryLimit) {
 		return nil, errors.New("etl.memoryLimit has to be a size such as 500MB or 4GB")

@@ -48,7 +48,7 @@ func (s *stepRun) readOnce(ctx context.Context, vars *variables.Set, declared ro
 		return nil, err
 	}
 	env, dialect := *s.env, s.SQLDialect
-	env.Variable = vars.Lookup
+	env.Variable, ctx = vars.Lookup, sql.WithSecrets(ctx, vars.Tokens)
 	if finder, ok := source.(datasource.DialectFinder); ok {
 		if dialect, err = finder.FindDialect(&env); err != nil {
 			return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql"
 )
 
 // run is one attempt under way.
@@ -32,7 +33,8 @@ type run struct {
 	// bound is how far a run that is driven by a watermark reads, once that is known.
 	bound *Mark
 	// fetched are the temp tables whose rows came straight from outside.
-	fetched map[string]bool
+	fetched  map[string]bool
+	decimals decimals
 	// transformed is the last guarded step that has started.
 	transformed *parser.Step
 
@@ -92,8 +94,13 @@ func (r *run) attempt(ctx context.Context, adopted pins) (_ *runlog.Run, err err
 	if err == nil {
 		var limited context.Context
 		limited, r.deadline = withDeadline(ctx, r.Job.Timeout)
-		err = r.steps(limited)
+		r.workspace.ctx = limited
+		err = r.steps(sql.WithSecrets(limited, r.vars.Tokens))
 		r.deadline.stop()
+	}
+	// Whoever waits for this run has to find its files closed.
+	if err != nil || !r.Followed {
+		r.closeIdleFiles()
 	}
 	if closeErr := r.workspace.close(); closeErr != nil {
 		r.log.Warn("could not remove temporary files", "error", closeErr)

@@ -10,9 +10,11 @@ import (
 	"sync"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/duckdb"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql/cluster"
 )
 
 // Runner runs the jobs of one project. Its caller holds the lock of the job.
@@ -34,8 +36,8 @@ type Runner struct {
 	claims sync.Map
 }
 
-// Close ends the connections that were kept between runs.
-func (r *Runner) Close() error { return r.idle.Close() }
+// Close ends the connections and files that were kept between runs.
+func (r *Runner) Close() error { return errors.Join(r.idle.Close(), duckdb.CloseIdle()) }
 
 // Run makes attempts at a slot until one succeeds, one fails for good, or the
 // job's retries are used up. It returns the record of the last, which is nil
@@ -67,7 +69,7 @@ func (r *Runner) isTransient(err error) bool {
 	if errors.Is(err, runlog.ErrOutage) {
 		return false
 	}
-	return errors.Is(err, errTimeout) || errors.Is(err, datasource.ErrReceiptExists) ||
+	return errors.Is(err, errTimeout) || errors.Is(err, cluster.ErrUnavailable) || errors.Is(err, datasource.ErrReceiptExists) ||
 		slices.ContainsFunc(r.Connectors, func(c *datasource.Connector) bool { return c.Transient != nil && c.Transient(err) })
 }
 
@@ -81,6 +83,7 @@ func (r *Runner) newEnv(job *parser.Job, space *workspace) *datasource.Env {
 		Engine:     space.duckDBEngine,
 		Catalog:    space.catalog,
 		Spark:      space.sparkEngine,
+		Cluster:    space.clusterOpener(),
 		Dialect:    job.Dialect,
 		JavaValues: job.JavaValues,
 		Log:        r.Log,

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -23,6 +24,8 @@ type workspace struct {
 	project *Project
 	job     *parser.Job
 	log     *slog.Logger
+	// ctx ends the wait for a cluster.
+	ctx context.Context
 	// sandbox is set in a test.
 	sandbox datasource.Sandbox
 
@@ -34,7 +37,7 @@ type workspace struct {
 }
 
 func (r *Runner) newWorkspace(job *parser.Job) *workspace {
-	w := &workspace{project: r.Project, job: job, log: r.Log}
+	w := &workspace{project: r.Project, job: job, log: r.Log, ctx: context.Background()}
 	if r.Rehearsal != nil {
 		w.sandbox = r.Rehearsal.Sandbox
 	}
@@ -118,6 +121,9 @@ func (w *workspace) duckDBEngine() (sql.Engine, error) {
 }
 
 func (w *workspace) sparkEngine() (sql.Engine, error) {
+	if w.onCluster() {
+		return w.clusterEngine()
+	}
 	embedded, err := w.localEngine()
 	if err != nil {
 		return nil, err

@@ -64,6 +64,7 @@ func (v *invocation) runFlags(command *cobra.Command) {
 	v.seriesFlags(command)
 	set := command.Flags()
 	v.queueFlags(set)
+	v.engineFlag(set)
 	set.IntVar(&v.Parallel, "parallel", 1, "run up to `N` windows at once")
 	set.IntVar(&v.FromStep, "from-step", 1, "start at the step in position `N`")
 	set.StringArrayVar(&v.ExcludeSteps, "exclude-steps", nil, "leave out the steps with these `IDs`, separated by commas")

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -16,14 +17,19 @@ import (
 
 // projectFlags choose a project's settings.
 type projectFlags struct {
-	env, property string
-	sets          []string
+	env, property, engine string
+	sets                  []string
 }
 
 func (f *projectFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.env, "env", config.DefaultEnv, "the `name` of the environment; each has its own finished windows, and may have application-NAME.properties")
 	set.StringVar(&f.property, "property", "", "take the settings from this `file`, and its folder as the project")
 	set.StringArrayVar(&f.sets, "set", nil, "override a setting of the project, as `key=value`")
+}
+
+// engineFlag is for the commands that run jobs.
+func (f *projectFlags) engineFlag(set *pflag.FlagSet) {
+	set.StringVar(&f.engine, "engine", "", "run local SQL on this `engine`: embedded, or spark for the cluster at etl.spark.url (default: etl.engine)")
 }
 
 // open loads the project of a job file or folder.
@@ -41,7 +47,11 @@ func (f *projectFlags) open(near string) (*jobs.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := config.LoadFile(file, f.sets, os.Environ())
+	sets := f.sets
+	if f.engine != "" {
+		sets = append(slices.Clip(sets), "etl.engine="+f.engine)
+	}
+	settings, err := config.LoadFile(file, sets, os.Environ())
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,7 @@ func scheduleCommand(out *console) *cobra.Command {
 	set.StringVar(&page.address, "ui", "", "serve the page of etl ui at this `address`, such as 127.0.0.1:8417")
 	page.registerHosts(set)
 	runner.register(set)
+	runner.engineFlag(set)
 	set.StringArrayVar(&vars, "var", nil, "define a variable, as `name=value`")
 	runner.instance.register(set)
 	return command

@@ -90,6 +90,7 @@ func (v *sharpETLInvocation) flags(command *cobra.Command) {
 	set := command.Flags()
 	set.SortFlags = false
 	v.projectFlags.register(set)
+	v.engineFlag(set)
 	set.StringVar(&v.overrides, "override", "", "override settings, as `key=value,key=value`")
 	v.headerFlags(set)
 	set.StringVar(&v.defaultStart, "default-start-time", "", "")

@@ -68,6 +68,9 @@ func (s *Set) Lookup(name string) (string, bool) {
 	return v.value, ok && v.unusable == ""
 }
 
+// Tokens returns the values that Scrub hides.
+func (s *Set) Tokens() []string { return slices.Collect(maps.Keys(s.tokens)) }
+
 // Scrub puts ${name} back wherever message echoes a Queried or Fetched value
 // that might be a token.
 func (s *Set) Scrub(message string) string {

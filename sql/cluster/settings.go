@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/etl-run/etl/sql"
+)
+
+const (
+	redactionKey  = "spark.sql.redaction.string.regex"
+	checkpointKey = "spark.checkpoint.dir"
+)
+
+// dialectSettings make Spark 4 answer as Spark 3.3 does, whatever the cluster's defaults.
+var dialectSettings = map[string]string{
+	"spark.sql.ansi.enabled":                             "false",
+	"spark.sql.caseSensitive":                            "false",
+	"spark.sql.timestampType":                            "TIMESTAMP_LTZ",
+	"spark.sql.legacy.timeParserPolicy":                  "LEGACY",
+	"spark.sql.legacy.negativeIndexInArrayInsert":        "true",
+	"spark.sql.legacy.consecutiveStringLiterals.enabled": "true",
+	"spark.sql.legacy.javaCharsets":                      "true",
+	"spark.sql.legacy.codingErrorAction":                 "true",
+	"spark.sql.legacy.disableMapKeyNormalization":        "true",
+	"spark.sql.legacy.ctePrecedencePolicy":               "CORRECTED",
+	"spark.sql.parser.escapedStringLiterals":             "false",
+	"spark.sql.sources.partitionOverwriteMode":           "dynamic",
+	"hive.exec.dynamic.partition.mode":                   "nonstrict",
+	"spark.sql.execution.arrow.useLargeVarTypes":         "false",
+	// Spark would expand ${env:X} inside the value of a variable.
+	"spark.sql.variable.substitute": "false",
+}
+
+func (e *Engine) setUp(ctx context.Context) error {
+	own, err := e.session.get(ctx, redactionKey, checkpointKey)
+	if err != nil {
+		return err
+	}
+	e.reliable = own[checkpointKey] != ""
+	if pattern := own[redactionKey]; pattern != "" {
+		e.redacted = append(e.redacted, pattern)
+	}
+	settings := maps.Clone(dialectSettings)
+	settings["spark.sql.session.timeZone"] = zoneID(e.config.Zone)
+	settings[redactionKey] = strings.Join(e.redacted, "|")
+	return e.session.set(ctx, settings)
+}
+
+// zoneID names a zone for Java. Of a machine's zone that has no name, only the present offset is known.
+func zoneID(zone *time.Location) string {
+	if zone.String() == "Local" {
+		return time.Now().In(zone).Format("Z07:00")
+	}
+	return zone.String()
+}
+
+// requestValues matches the options and parameters in a request as Spark prints it for its UI and
+// event log. Since it has the word "secret", Spark also redacts the setting that holds the pattern.
+const requestValues = `(?<secret>(?<=\b(?:value|string): ")(?:[^"\\]++|\\.)*+)`
+
+// conceal has Spark redact values in the plans that it shows and logs.
+func (e *Engine) conceal(ctx context.Context, values ...string) error {
+	e.redaction.Lock()
+	defer e.redaction.Unlock()
+	patterns := slices.Clone(e.redacted)
+	for _, value := range values {
+		if pattern := regexp.QuoteMeta(value); !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	if len(patterns) == len(e.redacted) {
+		return nil
+	}
+	err := e.session.set(ctx, map[string]string{redactionKey: strings.Join(patterns, "|")})
+	if err == nil {
+		e.redacted = patterns
+	}
+	return err
+}
+
+// asSetting recognises set `key` = `value`, the form in which a conf block arrives.
+func asSetting(statement string) (key, value string, ok bool) {
+	tokens, _ := sql.Spark.Lex(statement) // It has been split, so it lexes.
+	tokens = slices.DeleteFunc(tokens, sql.Token.IsBlank)
+	if len(tokens) != 4 || !tokens[0].Is("set") || tokens[1].Kind != sql.QuotedName || !tokens[2].Is("=") || tokens[3].Kind != sql.QuotedName {
+		return "", "", false
+	}
+	return strings.ReplaceAll(tokens[1].Body(), "``", "`"), strings.ReplaceAll(tokens[3].Body(), "``", "`"), true
+}
+
+// apply keeps a setting out of SQL text, since it may be a key to the storage.
+func (e *Engine) apply(ctx context.Context, key, value string) error {
+	err := e.session.set(ctx, map[string]string{key: value})
+	if f, ok := errors.AsType[*failure](err); ok && strings.Contains(f.message, "Cannot modify the value of") {
+		e.config.Warn(key + " has no effect, since it is fixed when the Spark Connect server starts")
+		return nil
+	}
+	return err
+}
