@@ -11,6 +11,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/duckdb"
+	"github.com/etl-run/etl/datasource/remote"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
@@ -70,6 +71,7 @@ func (r *Runner) isTransient(err error) bool {
 		return false
 	}
 	return errors.Is(err, errTimeout) || errors.Is(err, cluster.ErrUnavailable) || errors.Is(err, datasource.ErrReceiptExists) ||
+		remote.Transient(err) ||
 		slices.ContainsFunc(r.Connectors, func(c *datasource.Connector) bool { return c.Transient != nil && c.Transient(err) })
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/etl-run/etl/internal/stall"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/plugins/guest"
 	"github.com/etl-run/etl/scheduler"
@@ -59,7 +60,10 @@ func main() {
 	root.AddCommand(singleJobCommand(out), batchJobCommand(out), encryptCommand(out), generatorCommand())
 	ctx := untilSignal()
 	folder.FollowParent()
-	err := root.ExecuteContext(ctx)
+	err := stall.SetLimit(os.Getenv(stall.Variable))
+	if err == nil {
+		err = root.ExecuteContext(ctx)
+	}
 	if err != nil {
 		out.printError(err)
 	}
@@ -90,8 +94,8 @@ func untilSignal() context.Context {
 	}
 	ctx, restore := signal.NotifyContext(context.Background(), stops...)
 	context.AfterFunc(ctx, restore)
-	// A closed pipe is then an error that gets recorded, not a sudden death.
-	signal.Ignore(syscall.SIGPIPE)
+	// A closed pipe or a file past ulimit -f is then an error that gets recorded, not a sudden death.
+	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ)
 	return ctx
 }
 

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"bufio"
 	"context"
 	"errors"
@@ -70,7 +71,7 @@ func (o Output) fill(start *File, in rows.Stream, encode func(io.Writer, rows.St
 	if err != nil {
 		return 0, err
 	}
-	err = errors.Join(encode(compressed, in), compressed.Close())
+	err = cmp.Or(encode(compressed, in), compressed.Close()) // Close repeats a failed write's error.
 	return written.Count(), err
 }
 

@@ -124,7 +124,9 @@ func (s *sink) named(ctx context.Context, in rows.Stream, write func(context.Con
 		return 0, fmt.Errorf("writing %s: the step's result has no columns", s.name)
 	}
 	count, err := write(ctx, in)
-	if err != nil {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "writing" && failure.Path == s.name {
+		return 0, err // A store has named it already.
+	} else if err != nil {
 		return 0, fmt.Errorf("writing %s: %w", s.name, err)
 	}
 	return count, nil

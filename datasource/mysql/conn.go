@@ -1,11 +1,9 @@
 package mysql
 
 import (
-	"bufio"
 	"context"
 	"database/sql/driver"
 	"fmt"
-	"net"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -41,15 +39,17 @@ type conn struct {
 }
 
 // dial applies the timeout to the handshake too, which the driver does not.
-func (c *conn) dial(ctx context.Context) (link, error) {
-	connector, err := mysql.NewConnector(c.driver)
+func dial(ctx context.Context, settings *mysql.Config, over *socket) (link, error) {
+	settings = settings.Clone()
+	settings.DialFunc = over.dial
+	connector, err := mysql.NewConnector(settings)
 	if err != nil {
 		return nil, err
 	}
 	limited := ctx
-	if c.driver.Timeout > 0 {
+	if settings.Timeout > 0 {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, c.driver.Timeout)
+		limited, cancel = context.WithTimeout(ctx, settings.Timeout)
 		defer cancel()
 	}
 	opened, err := connector.Connect(limited)
@@ -59,27 +59,11 @@ func (c *conn) dial(ctx context.Context) (link, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case limited.Err() != nil:
-		return nil, fmt.Errorf("%w: %s did not answer within %s; connectTimeout sets that limit", relational.ErrUnreachable, c.driver.Addr, c.driver.Timeout)
+		return nil, fmt.Errorf("%w: %s did not answer within %s; connectTimeout sets that limit", relational.ErrUnreachable, settings.Addr, settings.Timeout)
 	case lost(err):
 		return nil, fmt.Errorf("%w: %w", relational.ErrUnreachable, err)
 	}
 	return nil, err
-}
-
-// bufferedConn spares the system call that the driver makes for every 4 kB.
-type bufferedConn struct {
-	net.Conn
-	reader *bufio.Reader
-}
-
-func (b bufferedConn) Read(p []byte) (int, error) { return b.reader.Read(p) }
-
-func dialBuffered(ctx context.Context, network, address string) (net.Conn, error) {
-	socket, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return bufferedConn{socket, bufio.NewReaderSize(socket, 256<<10)}, nil
 }
 
 // killGrace is how long a cancelled statement has to stop before its connection is cut.
@@ -110,7 +94,7 @@ func (c *conn) watch(ctx context.Context) (forDriver context.Context, release fu
 func (c *conn) kill(ctx context.Context, stopped <-chan struct{}) bool {
 	ctx, cancel := context.WithTimeout(ctx, killGrace)
 	defer cancel()
-	killer, err := c.dial(ctx)
+	killer, err := dial(ctx, c.driver, &socket{})
 	if err != nil {
 		return false
 	}
@@ -140,18 +124,18 @@ func (c *conn) do(ctx context.Context, work func(forDriver context.Context) erro
 	if ctx.Err() != nil || err != nil && !hasCode(err, codeUnknownTable) {
 		c.spoilt = true
 	}
-	return explain(ctx, err)
+	return c.explain(ctx, err)
 }
 
 // explain replaces the errors that only say that a statement was cut short.
-func explain(ctx context.Context, err error) error {
+func (c *conn) explain(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case lost(err):
-		return fmt.Errorf("%w: %w", relational.ErrLost, err)
+		return fmt.Errorf("%w: %w", relational.ErrLost, c.socket.watch.Explain(err))
 	}
 	return err
 }

@@ -16,8 +16,9 @@ import (
 
 // login is a logged-in connection, which may serve one session after another.
 type login struct {
-	link link
-	id   string
+	link   link
+	socket *socket
+	id     string
 	// system is "mysql" or "mariadb", whose column types and collations differ.
 	system      string
 	maxPacket   int
@@ -55,7 +56,6 @@ func connect(ctx context.Context, env *datasource.Env, server relational.ServerK
 	if c.settings, err = parseSettings(connection, server.Options, env.Dir); err != nil {
 		return nil, err
 	}
-	c.driver.DialFunc = dialBuffered
 	if !c.resume(ctx) {
 		if err := c.logIn(ctx); err != nil {
 			return nil, fmt.Errorf("connection %q: %w", connection.Name, err)
@@ -80,12 +80,13 @@ func (c *conn) resume(ctx context.Context) bool {
 }
 
 func (c *conn) logIn(ctx context.Context) (err error) {
-	c.login = &login{system: "mysql"}
-	if c.link, err = c.dial(ctx); err != nil {
+	c.login = &login{system: "mysql", socket: &socket{}}
+	if c.link, err = dial(ctx, c.driver, c.socket); err != nil {
 		return err
 	}
+	c.socket.watch.Start(c.socket)
 	if err := c.learnServer(ctx); err != nil {
-		return errors.Join(explain(ctx, err), c.login.Close())
+		return errors.Join(c.explain(ctx, err), c.login.Close())
 	}
 	statements := []string{c.setUp()}
 	if c.writesRows() && !c.logsStatements {
@@ -100,12 +101,13 @@ func (c *conn) logIn(ctx context.Context) (err error) {
 
 func (c *conn) learnServer(ctx context.Context) error {
 	found, err := relational.Lookup(ctx, c.link, `select connection_id(), version(), @@sql_mode, @@max_allowed_packet, @@local_infile,
-		@@log_bin and @@binlog_format = 'STATEMENT' limit 1`)
+		@@log_bin and @@binlog_format = 'STATEMENT', `+serverName+` limit 1`)
 	if err != nil {
 		return err
 	}
 	server := found[0]
 	c.id, c.localInfile, c.logsStatements = server[0], server[4] != "0", server[5] == "1"
+	c.socket.watch.Ask(c.probe(c.id, server[6], c.id == c.socket.announcedID()))
 	if strings.Contains(server[1], "MariaDB") {
 		c.system = "mariadb"
 	}
@@ -164,6 +166,7 @@ func (l *login) briefly(ctx context.Context, statements ...string) error {
 // Close hangs up. It can fail only to say goodbye, and the server rolls back either way.
 func (l *login) Close() error {
 	_ = l.link.Close()
+	l.socket.watch.Stop()
 	return nil
 }
 

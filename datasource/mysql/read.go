@@ -45,7 +45,7 @@ func (c *conn) query(ctx context.Context, query string, last bool) (rows.Stream,
 		if last && hasCode(err, codeReadOnly) {
 			err = fmt.Errorf("%w; a source only reads, so run this in a step with target=mysql and writeMode=execute", err)
 		}
-		return nil, explain(ctx, err)
+		return nil, c.explain(ctx, err)
 	}
 	finish := sync.OnceValue(func() error {
 		defer release()
@@ -76,7 +76,7 @@ func (c *conn) query(ctx context.Context, query string, last bool) (rows.Stream,
 			err = ctx.Err() // A killed query can end as if it were complete.
 		}
 		complete = err == nil
-		return explain(ctx, err)
+		return c.explain(ctx, err)
 	}
 	return &closer{Stream: rows.Generate(ctx, schema, produce, nil), abandon: abandon, cleanup: func() {
 		// Its error has been reported by Next, or is that of the kill.

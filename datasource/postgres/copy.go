@@ -115,7 +115,7 @@ func (s *session) copyIn(ctx context.Context, statement string, produce func(*fe
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)
-		_, err := s.pg.CopyFrom(ctx, io.MultiReader(strings.NewReader(copyHeader), f, strings.NewReader(copyTrailer)), statement)
+		_, err := s.pg.CopyFrom(ctx, io.MultiReader(strings.NewReader(copyHeader), s.watch.Supply(f), strings.NewReader(copyTrailer)), statement)
 		if err := s.outcome(ctx, "", err); err != nil {
 			stop(locateInCopy(err))
 		}

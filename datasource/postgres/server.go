@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"sync"
 	"time"
@@ -11,9 +12,11 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/stall"
 )
 
 // grace is how long a server has to answer a cancel request, a greeting or a goodbye.
@@ -48,7 +51,8 @@ func findServer(env *datasource.Env, keys relational.ServerKeys) (server, error)
 
 // link is a logged-in connection, which may serve one session after another.
 type link struct {
-	pg *pgconn.PgConn
+	pg    *pgconn.PgConn
+	watch stall.Watch
 	// greeting starts each session.
 	greeting string
 	// atLogin is what reported returned then.
@@ -66,13 +70,9 @@ func (s server) connect(ctx context.Context) (*session, error) {
 				return nil, err
 			}
 		}
-		// An older server, or one on Windows, refuses the greeting. Any other
-		// fault of a new connection shows in the statement that follows.
 		if kept && l.briefly(l.greeting) != nil && l.pg.IsClosed() {
 			_ = l.Close()
 			continue
-		} else if !kept && l.pg.Exec(ctx, l.greeting).Close() != nil {
-			l.greeting = ";"
 		}
 		return &session{link: l, server: s, types: map[typeRef]*pgType{}}, nil
 	}
@@ -89,7 +89,9 @@ func (s server) dial(ctx context.Context) (*link, error) {
 			l.greeting += "set " + setting[0] + " = " + setting[1] + ";"
 		}
 	}
-	config.DialFunc = dialBulk(config.DialFunc)
+	config.DialFunc = dialBulk(config.DialFunc, &l.watch)
+	// Below this the driver also reads in the background, where it awaits nothing.
+	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend { return pgproto3.NewFrontend(l.watch.Reader(r), w) }
 	config.BuildContextWatcherHandler = func(pg *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: pg, DeadlineDelay: grace}
 	}
@@ -100,6 +102,8 @@ func (s server) dial(ctx context.Context) (*link, error) {
 	}
 	if l.pg, err = pgconn.ConnectConfig(ctx, config); err == nil {
 		l.atLogin = l.reported()
+		l.watch.Start(socketOf(l.pg))
+		l.greet(ctx, &parsed.Config)
 		return l, nil
 	}
 	// The error joins those of every address tried. An answer says more than a silence.
@@ -127,6 +131,7 @@ func (l *link) briefly(statements string) error {
 
 // Close hangs up. By then every result is in, so a connection that cannot say goodbye is no error.
 func (l *link) Close() error {
+	l.watch.Stop()
 	_ = l.pg.Conn().SetDeadline(time.Now().Add(grace))
 	_ = l.pg.Close(context.Background())
 	// The driver abandons a statement in the background, and its cancel request has to get out.

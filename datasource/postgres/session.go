@@ -34,6 +34,7 @@ func (s *session) outcome(ctx context.Context, text string, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	err = s.watch.Explain(err)
 	if cutName != nil {
 		return fmt.Errorf("%s; use a name of at most 63 bytes", cutName.Message)
 	}

@@ -3,12 +3,15 @@ package postgres
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"net"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/etl-run/etl/internal/stall"
 )
 
 const (
@@ -25,18 +28,19 @@ const (
 type bulkSocket struct {
 	net.Conn
 	buffer *bufio.Reader
+	watch  *stall.Watch
 	// received counts the bytes since the last write.
 	received atomic.Int64
 	caughtUp bool
 }
 
-func dialBulk(dial pgconn.DialFunc) pgconn.DialFunc {
+func dialBulk(dial pgconn.DialFunc, watch *stall.Watch) pgconn.DialFunc {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return &bulkSocket{Conn: conn, buffer: bufio.NewReaderSize(conn, socketBuffer)}, nil
+		return &bulkSocket{Conn: conn, watch: watch, buffer: bufio.NewReaderSize(conn, socketBuffer)}, nil
 	}
 }
 
@@ -73,5 +77,13 @@ func (s *bulkSocket) letDataGather() {
 
 func (s *bulkSocket) Write(p []byte) (int, error) {
 	s.received.Store(0)
-	return s.Conn.Write(p)
+	return s.watch.Write(s.Conn, p)
+}
+
+// socketOf returns what is below TLS, whose own Close would wait to say goodbye.
+func socketOf(pg *pgconn.PgConn) net.Conn {
+	if secure, ok := pg.Conn().(*tls.Conn); ok {
+		return secure.NetConn()
+	}
+	return pg.Conn()
 }

@@ -19,32 +19,17 @@ import (
 	"time"
 
 	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/stall"
 )
 
-const (
-	connectTimeout = 30 * time.Second
-	stallTimeout   = 2 * time.Minute
-)
-
-// watchedConn fails once nothing has moved in either direction for stallTimeout.
-type watchedConn struct{ net.Conn }
-
-func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout)) // Read reports a closed connection.
-	return c.Conn.Read(p)
-}
-
-func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Write(p)
-}
+const connectTimeout = 30 * time.Second
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return watchedConn{conn}, nil
+	return stall.Guard(conn), nil
 }
 
 // dialFor returns a connection that ends with ctx, for libraries that take no context.

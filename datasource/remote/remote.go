@@ -75,5 +75,5 @@ func failed(store Store, doing, path string, err error) error {
 	if inner, ok := err.(*fs.PathError); ok && inner.Path == path { //nolint:errorlint // Only the outermost would repeat the path.
 		err = inner.Err
 	}
-	return &fs.PathError{Op: doing, Path: store.URL(path), Err: err}
+	return &fs.PathError{Op: doing, Path: store.URL(path), Err: markPassing(err)}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/etl-run/etl/datasource/postgres"
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/internal/digest"
+	"github.com/etl-run/etl/internal/stall"
 )
 
 // serverSQL is what Postgres and MySQL say differently.
@@ -86,6 +87,7 @@ func openServer(at Location) (*Log, error) {
 			return nil, err
 		}
 		settings.DefaultQueryExecMode = pgx.QueryExecModeExec // one round trip, and a plan for the values at hand
+		settings.DialFunc = guarded(settings.DialFunc)
 		address := net.JoinHostPort(settings.Host, strconv.Itoa(int(settings.Port)))
 		return postgresSQL.open(stdlib.GetConnector(*settings), address+"/"+settings.Database), nil
 	case "mysql":
@@ -97,6 +99,7 @@ func openServer(at Location) (*Log, error) {
 			return nil, errors.New("etl.runlog.url names no database; write it as mysql://user:password@host:port/database")
 		}
 		settings.InterpolateParams = true // one round trip
+		settings.DialFunc = guarded(new(net.Dialer).DialContext)
 		connector, err := mysqldriver.NewConnector(settings)
 		if err != nil {
 			return nil, fmt.Errorf("etl.runlog.url: %w", err)
@@ -104,6 +107,19 @@ func openServer(at Location) (*Log, error) {
 		return mysqlSQL.open(connector, settings.Addr+"/"+settings.DBName), nil
 	}
 	return nil, errors.New("etl.runlog.url has to start with postgres://, mysql:// or mariadb://, or be a JDBC URL for one of them; remove it to keep the run log in SQLite")
+}
+
+type dialer = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// guarded gives up on a silent server, as none of the log's statements takes long.
+func guarded(dial dialer) dialer {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return stall.Guard(conn), nil
+	}
 }
 
 func (s serverSQL) open(connector driver.Connector, address string) *Log {
@@ -191,6 +207,7 @@ func (s serverLatch) close() {
 
 // MySQL's error numbers.
 const (
+	columnExists = 1060
 	indexExists  = 1061
 	noSuchTable  = 1146
 	lockDeadlock = 1213

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	mysqldriver "github.com/go-sql-driver/mysql"
 	"github.com/gofrs/flock"
 	"github.com/jmoiron/sqlx"
 	"github.com/mattn/go-sqlite3"
@@ -38,7 +39,7 @@ func openFile(dir string, create bool) (*Log, error) {
 	if err != nil {
 		return nil, l.wrap(err)
 	}
-	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "mode=rw&_busy_timeout=30000&_synchronous=normal&_txlock=immediate"}
+	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "mode=rw&_busy_timeout=30000&_synchronous=normal&_txlock=immediate&_stmt_cache_size=32"}
 	switch {
 	case create:
 	case isMissing(path):
@@ -163,6 +164,8 @@ func advice(err error) string {
 	case cause.Code == sqlite3.ErrReadonly, cause.Code == sqlite3.ErrCantOpen,
 		errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS), errors.Is(err, syscall.ENOTDIR):
 		return "; make the folder and its files writable, or set ETL_HOME to a folder that is"
+	case errors.Is(err, mysqldriver.ErrInvalidConn):
+		return "; the server has closed it, or stopped answering"
 	}
 	return ""
 }
