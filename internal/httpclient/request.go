@@ -104,12 +104,15 @@ func (c *Client) Stream(ctx context.Context, request Request, consume func(*Resp
 		}
 		err = fmt.Errorf("%s: %w", call, err)
 		passing, ok := errors.AsType[*passingError](err)
+		// A request that only lost its turn to others does not use up a retry.
+		now := c.served.Load()
+		lostTurn := ok && passing.throttled && now > served && retries >= 0
 		switch {
 		case !ok || passing.final:
 			return err
 		case passing.wait > longestWait:
 			return fmt.Errorf("%w; the server asks to wait %s, and the limit is %s", err, passing.wait.Round(time.Second), longestWait)
-		case retries <= 0:
+		case retries <= 0 && !lostTurn:
 			passing.final = true
 			if attempts > 1 {
 				err = fmt.Errorf("%w (after %d attempts)", err, attempts)
@@ -123,8 +126,7 @@ func (c *Client) Stream(ctx context.Context, request Request, consume func(*Resp
 		if passing.throttled {
 			c.pause(wait)
 		}
-		// A request that only lost its turn to others has not used up a retry.
-		if now := c.served.Load(); passing.throttled && now > served {
+		if lostTurn {
 			served = now
 		} else {
 			retries, backoff = retries-1, min(2*backoff, longestBackoff)

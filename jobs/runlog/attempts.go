@@ -14,7 +14,7 @@ func microsecond(position int64) moment { return moment(time.UnixMicro(position)
 
 // Attempts returns the runs of one slot, oldest first.
 func (l *Log) Attempts(ctx context.Context, series Series, slot string) ([]*Run, error) {
-	return l.selectRuns(ctx, selectRuns+" where series = ? and slot = ? order by job_start_time", series.ID(), slot)
+	return l.selectRuns(ctx, selectRuns+" where series = ? and slot = ? order by "+oldestFirst, series.ID(), slot)
 }
 
 // Latest returns the newest run of a job in an environment, or nil. With a
@@ -24,7 +24,15 @@ func (l *Log) Latest(ctx context.Context, series Series) (*Run, error) {
 	if series.Vars != "" {
 		where, arguments = " where series = ?", []any{series.ID()}
 	}
-	runs, err := l.selectRuns(ctx, selectRuns+where+" and slot <> '' order by job_start_time desc limit 1", arguments...)
+	last, err := l.lastStart(ctx, series.Job)
+	if err != nil {
+		return nil, l.wrap(err)
+	}
+	order := "job_start_time desc" // It has the better indexes.
+	if last.Epoch > 0 {
+		where, arguments, order = where+" and workflow_name = ?", append(arguments, series.Job), newestFirst
+	}
+	runs, err := l.selectRuns(ctx, selectRuns+where+" and slot <> '' order by "+order+" limit 1", arguments...)
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
@@ -38,7 +46,7 @@ const IdleSlot = "idle"
 func (l *Log) Unfinished(ctx context.Context, series Series) ([]*Run, error) {
 	return l.selectRuns(ctx, selectRuns+` where series = ? and pending = 1 and not exists
 		(select 1 from job_log later where later.series = job_log.series and later.slot = job_log.slot and later.finished = 1)
-		order by job_start_time`, series.ID())
+		order by `+oldestFirst, series.ID())
 }
 
 // settle notes that run has finished its slot, so that neither Unfinished nor

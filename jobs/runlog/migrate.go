@@ -103,7 +103,7 @@ func (l *Log) applyFile(ctx context.Context, tx *sql.Tx, name string) error {
 				statement += exactTable
 			}
 		}
-		if _, err := tx.ExecContext(ctx, l.quoted(statement)); err != nil && !isMySQLError(err, indexExists) {
+		if _, err := tx.ExecContext(ctx, l.quoted(statement)); err != nil && !isMySQLError(err, indexExists) && !isMySQLError(err, columnExists) {
 			return err
 		}
 	}

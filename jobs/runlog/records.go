@@ -11,10 +11,10 @@ import (
 const (
 	insertRun = `insert into job_log (job_id, workflow_name, period, job_name, data_range_start, data_range_end,
 		job_start_time, status, create_time, last_update_time, load_type, file, project_name, runtime_args, error,
-		env, key_vars, series, slot, pass, origin, pins, finished, pending)
+		env, key_vars, series, slot, pass, origin, pins, finished, pending, clock_epoch)
 		values (:job_id, :workflow_name, :period, :job_name, :data_range_start, :data_range_end,
 		:job_start_time, :status, :last_update_time, :last_update_time, :load_type, :file, :project_name, :runtime_args, :error,
-		:env, :key_vars, :series, :slot, :pass, :origin, :pins, :finished, :pending)`
+		:env, :key_vars, :series, :slot, :pass, :origin, :pins, :finished, :pending, :clock_epoch)`
 	setOutcome = `update job_log set status = :status, job_end_time = :job_end_time, last_update_time = :last_update_time,
 		data_range_start = :data_range_start, data_range_end = :data_range_end, file = :file, error = :error, pins = :pins,
 		slot = :slot, finished = :finished, pending = :pending`
@@ -61,6 +61,7 @@ type runRow struct {
 	Pins      string   `db:"pins"`
 	Finished  int      `db:"finished"`
 	Pending   int      `db:"pending"`
+	Epoch     int      `db:"clock_epoch"`
 }
 
 func rowOfRun(r *Run) runRow {
@@ -79,6 +80,7 @@ func rowOfRun(r *Run) runRow {
 		StartedAt: moment(r.StartedAt), EndedAt: moment(r.EndedAt), Status: r.Status, UpdatedAt: moment(time.Now()),
 		LoadType: r.LoadType, Files: r.Files, Project: prose(r.Project), Args: prose(r.Args), Error: prose(r.Error),
 		Env: r.Series.Env, KeyVars: r.Series.Vars, Series: r.Series.ID(), Slot: r.Slot, Pass: r.Pass, Origin: r.Origin, Pins: r.Pins, Finished: finished, Pending: pending,
+		Epoch: r.epoch,
 	}
 }
 

@@ -49,6 +49,8 @@ type Run struct {
 
 	// Steps are filled in by Runs. Recording a run neither reads nor changes them.
 	Steps []*Step
+
+	epoch int
 }
 
 // Died reports whether the run failed because its process died, so that nobody was notified.
@@ -81,8 +83,10 @@ const recordLimit = 2 * time.Minute
 // StartRun marks run as Running, from now unless it has a StartedAt, and records it.
 func (l *Log) StartRun(ctx context.Context, run *Run) error {
 	run.Status = Running
-	stamp(&run.StartedAt)
-	_, err := l.exec(ctx, insertRun, rowOfRun(run))
+	err := l.stampStart(ctx, run)
+	if err == nil {
+		_, err = l.exec(ctx, insertRun, rowOfRun(run))
+	}
 	return l.wrap(err)
 }
 
@@ -92,7 +96,7 @@ func (l *Log) StartRun(ctx context.Context, run *Run) error {
 func (l *Log) FinishRun(ctx context.Context, run *Run, spans ...Span) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
 	defer cancel()
-	stamp(&run.EndedAt)
+	stampEnd(&run.EndedAt, run.StartedAt)
 	return l.wrap(l.durably(ctx, func(tx *sqlx.Tx) error { return finish(ctx, tx, run, spans) }))
 }
 
@@ -147,7 +151,7 @@ func (l *Log) FinishStep(ctx context.Context, run *Run, step *Step) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
 	defer cancel()
 	if !step.StartedAt.IsZero() {
-		stamp(&step.EndedAt)
+		stampEnd(&step.EndedAt, step.StartedAt)
 	}
 	row := rowOfStep(run, step)
 	result, err := l.exec(ctx, updateStep, row)

@@ -103,7 +103,7 @@ func markConsumed(ctx context.Context, tx *sqlx.Tx, series Series, slot string, 
 // unconsume makes due again what the runs that where chooses have consumed.
 func unconsume(ctx context.Context, tx *sqlx.Tx, series Series, where string, arguments []any) error {
 	var slots []string
-	err := tx.SelectContext(ctx, &slots, tx.Rebind("select slot from job_log"+where+" and slot like '"+UpstreamSlot+"%' order by job_start_time"), arguments...)
+	err := tx.SelectContext(ctx, &slots, tx.Rebind("select slot from job_log"+where+" and slot like '"+UpstreamSlot+"%' order by "+oldestFirst), arguments...)
 	if err != nil {
 		return err
 	}
