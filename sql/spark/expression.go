@@ -3,6 +3,7 @@ package spark
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/etl-run/etl/sql/spark/expr"
 	"github.com/etl-run/etl/sql/spark/syntax"
@@ -52,6 +53,9 @@ func (t *translator) compute(e syntax.Expr, s scope) expr.Value {
 		return derived(must(t.literal(e)))
 	case *syntax.Unary:
 		v := t.value(e.Operand, s)
+		if negated, ok := notLike(e, v); ok {
+			return negated
+		}
 		return derived(must(expr.Unary(t, e.Op, v)), v)
 	case *syntax.Operation:
 		if e.Op == "||" {
@@ -103,6 +107,18 @@ func (t *translator) compute(e syntax.Expr, s scope) expr.Value {
 	}
 	t.fail(e, "* cannot stand in %s", s.clause)
 	return expr.Value{}
+}
+
+// notLike writes the negation of a plain LIKE as NOT LIKE, for which DuckDB chooses better plans.
+func notLike(e *syntax.Unary, like expr.Value) (expr.Value, bool) {
+	call, ok := e.Operand.(*syntax.Call)
+	if !ok || e.Op != "not" || call.Name != "like" || len(call.Args) != 2 || !isLiteral(call.Args[1]) {
+		return like, false
+	}
+	test := " like " + expr.Text(spell(call.Args[1])).SQL + ")"
+	text, plain := strings.CutSuffix(like.SQL, test)
+	like.SQL = text + " not" + test
+	return like, plain
 }
 
 var typedLiterals = map[syntax.LiteralKind]expr.Kind{

@@ -70,6 +70,8 @@ type storedTable struct {
 	sql       string
 	schema    rows.Schema
 	qualifier []string
+	// local marks a table of the embedded engine, whose columns can be renamed by position.
+	local bool
 }
 
 func (t *translator) table(name syntax.TableName, s scope) relation {
@@ -82,6 +84,7 @@ func (t *translator) table(name syntax.TableName, s scope) relation {
 		defined = t.view(name, t.views[key])
 	}
 	var source relation
+	var local bool
 	if defined != nil {
 		source = relation{defined.id, t.rename(name, defined.columns, syntax.Alias{Name: name.Name})}
 	} else {
@@ -91,12 +94,15 @@ func (t *translator) table(name syntax.TableName, s scope) relation {
 			table = t.findTable(name)
 			t.tables[key] = table
 		}
-		source.sql = table.sql
+		source.sql, local = table.sql, table.local
 		for _, stored := range table.schema {
 			source.columns = append(source.columns, &column{name: stored.Name, qualifier: table.qualifier, sql: sql.DuckDB.QuoteName(stored.Name), stored: &stored})
 		}
 	}
 	items, columns := t.project(source.columns)
+	if local {
+		return relation{fmt.Sprintf("%s %s(%s)", source.sql, t.Fresh(), list(sqlOf(columns))), columns}
+	}
 	return relation{"(" + selectFrom(items, source.sql) + ")", columns}
 }
 
@@ -107,11 +113,11 @@ func (t *translator) findTable(name syntax.TableName) storedTable {
 			t.fail(name, "%s can be read by only one statement; store it in a temp table first", name)
 		}
 		t.readsInputs = true
-		return storedTable{"temp.main." + sql.DuckDB.QuoteName(name.Name), schema, []string{name.Name}}
+		return storedTable{"temp.main." + sql.DuckDB.QuoteName(name.Name), schema, []string{name.Name}, true}
 	}
 	schema, err := t.script.engine.tempSchema(t.ctx, name)
 	if t.check(name, err); schema != nil {
-		return storedTable{tempTable(name.Name), schema, []string{name.Name}}
+		return storedTable{tempTable(name.Name), schema, []string{name.Name}, true}
 	}
 	if catalog := t.script.engine.config.Catalog; catalog != nil {
 		database := name.Database
@@ -121,7 +127,7 @@ func (t *translator) findTable(name syntax.TableName) storedTable {
 		item, schema, err := catalog.Relation(t.ctx, database, name.Name)
 		if !errors.Is(err, ErrNoTable) {
 			t.check(name, err)
-			return storedTable{item, schema, []string{database, name.Name}}
+			return storedTable{item, schema, []string{database, name.Name}, false}
 		}
 	}
 	t.fail(name, "there is no table or view named %s%s", name, hint(name.Name, t.tempNames()))

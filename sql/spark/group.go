@@ -198,9 +198,12 @@ func (t *translator) groupingBits(e *syntax.Call, s scope) expr.Value {
 func (g *grouping) aggregated(from string) string {
 	var keyItems, items, grouped []string
 	for i, key := range g.keys {
-		if id := key.after.sql; g.isGrouped(i) {
+		switch id := key.after.sql; {
+		case g.sets == nil && key.ref.column != nil: // DuckDB plans better without a level in between.
+			items, grouped = append(items, key.before.sql+" as "+id), append(grouped, key.before.sql)
+		case g.isGrouped(i):
 			keyItems, items, grouped = append(keyItems, key.before.sql+" as "+id), append(items, id), append(grouped, id)
-		} else { // It is always NULL, of its own type.
+		default: // It is always NULL, of its own type.
 			keyItems = append(keyItems, key.before.sql+" as "+id+"_")
 			items = append(items, "first("+id+"_) filter (where false) as "+id)
 		}

@@ -57,10 +57,10 @@ func (t *translator) selection(sel *syntax.Select, q *syntax.Query, outer scope)
 		if order != "" {
 			text = selectFrom(sqlOf(results), "("+text+")") + order
 		}
-	case order != "":
+	case strings.Contains(order, "("): // Only a bare key can name a column of its own level.
 		text = selectFrom(sqlOf(results), extend(from, projection...)) + order
 	default:
-		text = selectFrom(projection, from)
+		text = selectFrom(projection, from) + order
 	}
 	return relation{text, results}
 }

@@ -187,16 +187,22 @@ func ownName(e syntax.Expr) string {
 // castFunctions are casts that are written as calls.
 var castFunctions = strings.Fields("bigint binary boolean date decimal double float int smallint string timestamp tinyint")
 
+func uncast(e syntax.Expr) syntax.Expr {
+	if cast, ok := e.(*syntax.Cast); ok {
+		return uncast(cast.Value)
+	}
+	if call, ok := e.(*syntax.Call); ok && len(call.Args) == 1 && slices.Contains(castFunctions, call.Name) {
+		return uncast(call.Args[0])
+	}
+	return e
+}
+
 // resultName returns the name of an item's column, whose type is result.
 func (t *translator) resultName(item syntax.Item, result expr.Type, s scope) string {
-	kept := item.Expr // A column keeps its name through a cast, and through "flag = 1".
+	kept := uncast(item.Expr) // A column keeps its name through casts, and through "flag = 1".
 	switch e := item.Expr.(type) {
-	case *syntax.Cast:
-		kept = e.Value
 	case *syntax.Call:
-		if slices.Contains(castFunctions, e.Name) && len(e.Args) == 1 {
-			kept = e.Args[0]
-		} else if e.Name == "from_json" && result.Kind == expr.Map {
+		if e.Name == "from_json" && result.Kind == expr.Map {
 			return cmp.Or(item.Alias, "entries")
 		}
 	case *syntax.Operation:

@@ -106,7 +106,7 @@ func (t *translator) view(name syntax.TableName, v *view) *cte {
 		return known
 	}
 	database, regexColumns, open := t.database, t.regexColumns, t.openViews
-	t.database, t.regexColumns, t.openViews = v.database, v.regexColumns, append(open, key)
+	t.database, t.regexColumns, t.openViews = v.database, v.regexColumns, append(t.openViews, key)
 	var body relation
 	if err := attempt(func() { body = t.query(v.query, scope{}) }); err != nil {
 		// Its own place is in another script.
