@@ -91,6 +91,7 @@ func (w *workspace) clusterEngine() (sql.Cluster, error) {
 			return nil, err
 		}
 		settings.Zone, settings.Warn = w.job.Zone, func(message string) { w.log.Warn(message) }
+		settings.MayStayView = func(table string) bool { return mayStayView(w.job, table) }
 		engine, err := cluster.Open(w.ctx, settings)
 		if err != nil {
 			return nil, err

@@ -18,6 +18,35 @@ type Cluster interface {
 	// Write has the cluster store in, and counts the rows. It is not atomic, so
 	// its place is one that the caller then publishes. The caller closes in.
 	Write(ctx context.Context, in rows.Stream, to Location) (int64, error)
+	// With runs work under other settings, and then puts the session's own back.
+	With(ctx context.Context, settings map[string]string, work func() error) error
+	// NewTicket names a statement before it starts, in letters, digits and hyphens.
+	NewTicket() Ticket
+	// ExecAs runs the one statement of a ticket.
+	ExecAs(ctx context.Context, ticket Ticket, statement string) error
+	// Outlast waits for the statement of a ticket, which goes on when its process
+	// dies, and sees to it that one that has not started never does.
+	Outlast(ctx context.Context, ticket Ticket) error
+}
+
+// Ticket names a statement on a Cluster, to any process.
+type Ticket string
+
+// HolderOf returns the Cluster that Holds in, or nil.
+func HolderOf(in rows.Stream) Cluster {
+	if result, ok := in.(interface{ Holder() Cluster }); ok {
+		return result.Holder()
+	}
+	return nil
+}
+
+// Movable is a stream whose rows a Cluster may be able to fetch by itself. The
+// cluster asks when it is handed the stream, so a plain copy never involves it.
+type Movable interface {
+	rows.Stream
+	// MoveTo returns the rows as a stream that cluster holds, in the types that an
+	// upload would give them. If they might differ it returns nil, and stays unread.
+	MoveTo(ctx context.Context, cluster Cluster) (rows.Stream, error)
 }
 
 // Location is data in the terms of Spark's readers and writers.

@@ -30,7 +30,9 @@ type Config struct {
 	Zone    *time.Location
 	// Timeout is how long the server may leave a ping unanswered. A query may take any time.
 	Timeout time.Duration
-	Warn    func(message string)
+	// MayStayView vouches that a temp table is read once, and that its sources stay as they are.
+	MayStayView func(table string) bool
+	Warn        func(message string)
 }
 
 // Engine is one session on a cluster.

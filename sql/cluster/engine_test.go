@@ -98,9 +98,10 @@ func TestAnswers(t *testing.T) {
 		"create temp view v as select 7; select * from v":                                      "7",
 		"set `spark.sql.shuffle.partitions` = `3`; set spark.sql.shuffle.partitions":           "spark.sql.shuffle.partitions,3",
 		"set `spark.executor.memory` = `1g`":                                                   "",
+		"select array(), map(), cast(null as array<string>)":                                   "[],{},NULL",
 		"select id from range(0)":                                                              "",
-		"select raise_error('first'); select 1":                                                "error: [USER_RAISED_EXCEPTION] first",
-		"select assert_true(id < 3, 'too big') from range(5) where id > 3":                     "error: [USER_RAISED_EXCEPTION] too big",
+		"select raise_error('first'); select 1":                                                "error: first",
+		"select assert_true(id < 3, 'too big') from range(5) where id > 3":                     "error: too big",
 		"select string(x'ff') a":                                                               `error: column "a": "\xff" is not UTF-8; cast it to binary, or decode it`,
 		"select parse_json('1') a":                                                             `error: column "a": its type, such as variant, exists only in Spark; cast it to string`,
 	} {
@@ -115,7 +116,7 @@ func TestErrorsPointAtTheUsersText(t *testing.T) {
 	for script, want := range map[string]string{
 		"set `a.b` = `c`;\nselect 'é', ifEmpty('a', 'b'),\n 'é', top(array(1), 1), ^nope from range(1)": "`nope` cannot be resolved. Did you mean one of the following? [`id`].",
 		"select 1 from ^nowhere":             "DROP TABLE IF EXISTS.",
-		"select 1,\n 2 from range(1) x y ^z": "Syntax error at or near 'z'",
+		"select 1,\n 2 from range(1) x ^y z": "Syntax error at or near 'y'",
 		"select ^nosuch(1)":                  "`spark_catalog`.`default`].",
 		"select 'open-sesame', ^nope":        "cannot be resolved.",
 	} {
@@ -211,6 +212,20 @@ func TestTempTablesAreFixed(t *testing.T) {
 	expect(t, show(e.Query(ctx, "select v, v from input order by 1 desc", sql.Input{Name: "input", Rows: inner})), "6,6;2,2;NULL,NULL")
 	expect(t, show(e.Query(ctx, "select * from input")), "mine")
 	expect(t, show(e.Query(ctx, "show views like '_etl*'")), "")
+}
+
+func TestOnlyStableScansStayViews(t *testing.T) {
+	t.Parallel()
+	e, ctx, dir := open(t), t.Context(), t.TempDir()
+	must(e.Write(ctx, must(e.Query(ctx, "select id from range(9)")), sql.Location{Format: "parquet", Paths: []string{dir}}))
+	for query, want := range map[string]bool{
+		"select id + 1 from @ where id > 3": true, "select rand() from @": false, "select current_timestamp from @": false,
+		"select distinct id from @": false, "select * from @ limit 1": false, "select * from @ tablesample (50 percent)": false,
+	} {
+		if got := e.isScan(ctx, statement{text: strings.Replace(query, "@", "parquet.`"+dir+"`", 1)}.relation()); got != want {
+			t.Errorf("%s: %t", query, got)
+		}
+	}
 }
 
 func TestFilesStayOnTheCluster(t *testing.T) {

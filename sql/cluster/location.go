@@ -11,6 +11,9 @@ import (
 
 // Read implements sql.Cluster.
 func (e *Engine) Read(ctx context.Context, from sql.Location) (rows.Stream, error) {
+	if err := e.conceal(ctx, secretsIn(ctx, from)...); err != nil {
+		return nil, err
+	}
 	source := &wire.Relation_Source{Format: from.Format, Paths: from.Paths, Options: options(from), Schema: columnList(from.Schema)}
 	f, err := e.describe(ctx, &wire.Relation{Read: &wire.Relation_Read{Source: source}})
 	if err != nil {

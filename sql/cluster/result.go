@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
 	"github.com/etl-run/etl/sql/cluster/wire"
 )
 
@@ -68,6 +69,14 @@ func (e *Engine) adopt(ctx context.Context, in rows.Stream, meter *rows.Meter) (
 	if len(in.Schema()) == 0 {
 		return frame{}, errors.New("the result has no columns")
 	}
+	if movable, ok := in.(sql.Movable); ok {
+		moved, err := movable.MoveTo(ctx, e)
+		if err != nil {
+			return frame{}, err
+		} else if moved != nil {
+			in = moved
+		}
+	}
 	if !e.Holds(in) {
 		return e.upload(ctx, meter.Watch(in))
 	}
@@ -115,7 +124,7 @@ var errChanged = errors.New("a table's columns changed while the query started")
 // received gives an array of Spark's the layout to, copying only what differs in more than a name.
 func received(data arrow.ArrayData, to arrow.DataType) (arrow.ArrayData, error) {
 	switch from := data.DataType().ID(); {
-	case from == arrow.NULL:
+	case from == arrow.NULL || data.Len() == 0: // Spark sends no offsets for no values.
 		return array.MakeArrayOfNull(memory.DefaultAllocator, to, data.Len()).Data(), nil
 	case from == arrow.INTERVAL_MONTHS || from == arrow.DURATION:
 		return intervals(array.MakeFromData(data)), nil

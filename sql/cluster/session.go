@@ -143,11 +143,21 @@ func (s *session) analyze(ctx context.Context, plan *wire.Relation) (*wire.Type,
 	return response.GetSchema().GetType(), err
 }
 
+// plans returns the stages of Spark's planning, as EXPLAIN EXTENDED prints them.
+func (s *session) plans(ctx context.Context, plan *wire.Relation) (string, error) {
+	var response wire.AnalyzeResponse
+	err := s.call(ctx, "AnalyzePlan", &wire.AnalyzeRequest{
+		Session: s.id, User: s.user, Instance: s.instance,
+		Explain: &wire.AnalyzeRequest_Explain{Plan: &wire.Plan{Root: plan}, Mode: wire.AnalyzeRequest_Explain_EXTENDED},
+	}, &response)
+	return response.GetExplain().GetText(), err
+}
+
 // execute runs plan and hands each response to take, once. Whenever it returns early, the cluster stops its work.
 func (s *session) execute(ctx context.Context, plan *wire.Plan, take func(*wire.ExecuteResponse) error) error {
 	ctx, cancel := s.outgoing(ctx)
 	defer cancel()
-	operation := uuid.NewString()
+	operation := operationOf(ctx)
 	// Releasing an operation that still runs interrupts it.
 	defer s.release("ReleaseExecute", &wire.ReleaseExecuteRequest{Session: s.id, User: s.user, Operation: operation, All: &wire.Empty{}})
 

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,8 +14,8 @@ import (
 	"github.com/etl-run/etl/sql/cluster/wire"
 )
 
-// Store implements sql.Engine. The table is a view of a checkpoint, so its rows are
-// computed once, and stay as they are when the tables that they came from change.
+// Store implements sql.Engine. Unless it is a mere scan, the table is a view of a checkpoint,
+// so its rows are computed once, and stay as they are when their sources change.
 func (e *Engine) Store(ctx context.Context, name string, in rows.Stream, meter *rows.Meter) (int64, error) {
 	if err := in.Schema().DistinctIgnoringCase(); err != nil {
 		return 0, err
@@ -25,7 +26,12 @@ func (e *Engine) Store(ctx context.Context, name string, in rows.Stream, meter *
 	}
 	defer func() { e.discard(f) }()
 	if !f.fixed {
-		if err := e.fix(ctx, &f); err != nil {
+		if e.config.MayStayView != nil && e.config.MayStayView(name) && e.isScan(ctx, f.plan) {
+			f.count, err = e.countRows(ctx, f.plan)
+		} else {
+			err = e.fix(ctx, &f)
+		}
+		if err != nil {
 			return 0, err
 		}
 		meter.Add(f.count)
@@ -33,6 +39,29 @@ func (e *Engine) Store(ctx context.Context, name string, in rows.Stream, meter *
 	e.names.Lock()
 	defer e.names.Unlock()
 	return f.count, e.createView(ctx, name, f.forSQL())
+}
+
+var (
+	scanNode = regexp.MustCompile(`^[ :+-]*(\*\(\d+\) )?(Project|Filter|Union|ColumnarToRow|FileScan (parquet|orc)|Scan ExistingRDD|Range|LocalTableScan)\b`)
+	// unstable matches what may differ or fail on a second evaluation, and a list that Spark has cut short.
+	unstable = regexp.MustCompile(`(?i)\b(rand\w*|uniform|uuid|shuffle|now|curdate|current_(date|time\w*)|localtimestamp|monotonically_increasing_id|` +
+		`spark_partition_id|(try_)?reflect|java_method|raise_error|assert_true|hive\w*udf\S*)\(|udf|more fields`)
+)
+
+// isScan reports whether plan only picks rows and columns from columnar files or checkpoints. Counting
+// those reads the filter's columns at most, and a later query can push its own filters into the files.
+func (e *Engine) isScan(ctx context.Context, plan *wire.Relation) bool {
+	plans, err := e.session.plans(ctx, plan)
+	_, physical, found := strings.Cut(plans, "== Physical Plan ==\n")
+	if err != nil || !found || unstable.MatchString(plans) {
+		return false
+	}
+	for line := range strings.Lines(strings.TrimSpace(physical)) {
+		if !scanNode.MatchString(line) {
+			return false
+		}
+	}
+	return true
 }
 
 // forSQL returns the plan with the types of the dialect.

@@ -116,6 +116,52 @@ func (Command_Write_Mode) EnumDescriptor() ([]byte, []int) {
 	return file_connect_proto_rawDescGZIP(), []int{6, 0, 0}
 }
 
+type AnalyzeRequest_Explain_Mode int32
+
+const (
+	AnalyzeRequest_Explain_UNSPECIFIED AnalyzeRequest_Explain_Mode = 0
+	AnalyzeRequest_Explain_EXTENDED    AnalyzeRequest_Explain_Mode = 2
+)
+
+// Enum value maps for AnalyzeRequest_Explain_Mode.
+var (
+	AnalyzeRequest_Explain_Mode_name = map[int32]string{
+		0: "UNSPECIFIED",
+		2: "EXTENDED",
+	}
+	AnalyzeRequest_Explain_Mode_value = map[string]int32{
+		"UNSPECIFIED": 0,
+		"EXTENDED":    2,
+	}
+)
+
+func (x AnalyzeRequest_Explain_Mode) Enum() *AnalyzeRequest_Explain_Mode {
+	p := new(AnalyzeRequest_Explain_Mode)
+	*p = x
+	return p
+}
+
+func (x AnalyzeRequest_Explain_Mode) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AnalyzeRequest_Explain_Mode) Descriptor() protoreflect.EnumDescriptor {
+	return file_connect_proto_enumTypes[2].Descriptor()
+}
+
+func (AnalyzeRequest_Explain_Mode) Type() protoreflect.EnumType {
+	return &file_connect_proto_enumTypes[2]
+}
+
+func (x AnalyzeRequest_Explain_Mode) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use AnalyzeRequest_Explain_Mode.Descriptor instead.
+func (AnalyzeRequest_Explain_Mode) EnumDescriptor() ([]byte, []int) {
+	return file_connect_proto_rawDescGZIP(), []int{11, 1, 0}
+}
+
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -913,12 +959,13 @@ func (x *ConfigResponse) GetInstance() string {
 }
 
 type AnalyzeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
-	User          *User                  `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
-	Schema        *AnalyzeRequest_Schema `protobuf:"bytes,4,opt,name=schema,proto3" json:"schema,omitempty"`
-	Version       *Empty                 `protobuf:"bytes,10,opt,name=version,proto3" json:"version,omitempty"`
-	Instance      string                 `protobuf:"bytes,17,opt,name=instance,proto3" json:"instance,omitempty"`
+	state         protoimpl.MessageState  `protogen:"open.v1"`
+	Session       string                  `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	User          *User                   `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Schema        *AnalyzeRequest_Schema  `protobuf:"bytes,4,opt,name=schema,proto3" json:"schema,omitempty"`
+	Explain       *AnalyzeRequest_Explain `protobuf:"bytes,5,opt,name=explain,proto3" json:"explain,omitempty"`
+	Version       *Empty                  `protobuf:"bytes,10,opt,name=version,proto3" json:"version,omitempty"`
+	Instance      string                  `protobuf:"bytes,17,opt,name=instance,proto3" json:"instance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -974,6 +1021,13 @@ func (x *AnalyzeRequest) GetSchema() *AnalyzeRequest_Schema {
 	return nil
 }
 
+func (x *AnalyzeRequest) GetExplain() *AnalyzeRequest_Explain {
+	if x != nil {
+		return x.Explain
+	}
+	return nil
+}
+
 func (x *AnalyzeRequest) GetVersion() *Empty {
 	if x != nil {
 		return x.Version
@@ -989,10 +1043,11 @@ func (x *AnalyzeRequest) GetInstance() string {
 }
 
 type AnalyzeResponse struct {
-	state         protoimpl.MessageState   `protogen:"open.v1"`
-	Schema        *AnalyzeResponse_Schema  `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
-	Version       *AnalyzeResponse_Version `protobuf:"bytes,8,opt,name=version,proto3" json:"version,omitempty"`
-	Instance      string                   `protobuf:"bytes,15,opt,name=instance,proto3" json:"instance,omitempty"`
+	state         protoimpl.MessageState  `protogen:"open.v1"`
+	Schema        *AnalyzeResponse_Schema `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
+	Explain       *AnalyzeResponse_Text   `protobuf:"bytes,3,opt,name=explain,proto3" json:"explain,omitempty"`
+	Version       *AnalyzeResponse_Text   `protobuf:"bytes,8,opt,name=version,proto3" json:"version,omitempty"`
+	Instance      string                  `protobuf:"bytes,15,opt,name=instance,proto3" json:"instance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1034,7 +1089,14 @@ func (x *AnalyzeResponse) GetSchema() *AnalyzeResponse_Schema {
 	return nil
 }
 
-func (x *AnalyzeResponse) GetVersion() *AnalyzeResponse_Version {
+func (x *AnalyzeResponse) GetExplain() *AnalyzeResponse_Text {
+	if x != nil {
+		return x.Explain
+	}
+	return nil
+}
+
+func (x *AnalyzeResponse) GetVersion() *AnalyzeResponse_Text {
 	if x != nil {
 		return x.Version
 	}
@@ -2780,6 +2842,58 @@ func (x *AnalyzeRequest_Schema) GetPlan() *Plan {
 	return nil
 }
 
+type AnalyzeRequest_Explain struct {
+	state         protoimpl.MessageState      `protogen:"open.v1"`
+	Plan          *Plan                       `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	Mode          AnalyzeRequest_Explain_Mode `protobuf:"varint,2,opt,name=mode,proto3,enum=etl.spark.AnalyzeRequest_Explain_Mode" json:"mode,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnalyzeRequest_Explain) Reset() {
+	*x = AnalyzeRequest_Explain{}
+	mi := &file_connect_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnalyzeRequest_Explain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnalyzeRequest_Explain) ProtoMessage() {}
+
+func (x *AnalyzeRequest_Explain) ProtoReflect() protoreflect.Message {
+	mi := &file_connect_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnalyzeRequest_Explain.ProtoReflect.Descriptor instead.
+func (*AnalyzeRequest_Explain) Descriptor() ([]byte, []int) {
+	return file_connect_proto_rawDescGZIP(), []int{11, 1}
+}
+
+func (x *AnalyzeRequest_Explain) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *AnalyzeRequest_Explain) GetMode() AnalyzeRequest_Explain_Mode {
+	if x != nil {
+		return x.Mode
+	}
+	return AnalyzeRequest_Explain_UNSPECIFIED
+}
+
 type AnalyzeResponse_Schema struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Type          *Type                  `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
@@ -2789,7 +2903,7 @@ type AnalyzeResponse_Schema struct {
 
 func (x *AnalyzeResponse_Schema) Reset() {
 	*x = AnalyzeResponse_Schema{}
-	mi := &file_connect_proto_msgTypes[47]
+	mi := &file_connect_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2801,7 +2915,7 @@ func (x *AnalyzeResponse_Schema) String() string {
 func (*AnalyzeResponse_Schema) ProtoMessage() {}
 
 func (x *AnalyzeResponse_Schema) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[47]
+	mi := &file_connect_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2824,28 +2938,28 @@ func (x *AnalyzeResponse_Schema) GetType() *Type {
 	return nil
 }
 
-type AnalyzeResponse_Version struct {
+type AnalyzeResponse_Text struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AnalyzeResponse_Version) Reset() {
-	*x = AnalyzeResponse_Version{}
-	mi := &file_connect_proto_msgTypes[48]
+func (x *AnalyzeResponse_Text) Reset() {
+	*x = AnalyzeResponse_Text{}
+	mi := &file_connect_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AnalyzeResponse_Version) String() string {
+func (x *AnalyzeResponse_Text) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AnalyzeResponse_Version) ProtoMessage() {}
+func (*AnalyzeResponse_Text) ProtoMessage() {}
 
-func (x *AnalyzeResponse_Version) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[48]
+func (x *AnalyzeResponse_Text) ProtoReflect() protoreflect.Message {
+	mi := &file_connect_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2856,12 +2970,12 @@ func (x *AnalyzeResponse_Version) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AnalyzeResponse_Version.ProtoReflect.Descriptor instead.
-func (*AnalyzeResponse_Version) Descriptor() ([]byte, []int) {
+// Deprecated: Use AnalyzeResponse_Text.ProtoReflect.Descriptor instead.
+func (*AnalyzeResponse_Text) Descriptor() ([]byte, []int) {
 	return file_connect_proto_rawDescGZIP(), []int{12, 1}
 }
 
-func (x *AnalyzeResponse_Version) GetText() string {
+func (x *AnalyzeResponse_Text) GetText() string {
 	if x != nil {
 		return x.Text
 	}
@@ -2877,7 +2991,7 @@ type ExecuteRequest_Option struct {
 
 func (x *ExecuteRequest_Option) Reset() {
 	*x = ExecuteRequest_Option{}
-	mi := &file_connect_proto_msgTypes[49]
+	mi := &file_connect_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2889,7 +3003,7 @@ func (x *ExecuteRequest_Option) String() string {
 func (*ExecuteRequest_Option) ProtoMessage() {}
 
 func (x *ExecuteRequest_Option) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[49]
+	mi := &file_connect_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2921,7 +3035,7 @@ type ExecuteRequest_Reattach struct {
 
 func (x *ExecuteRequest_Reattach) Reset() {
 	*x = ExecuteRequest_Reattach{}
-	mi := &file_connect_proto_msgTypes[50]
+	mi := &file_connect_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2933,7 +3047,7 @@ func (x *ExecuteRequest_Reattach) String() string {
 func (*ExecuteRequest_Reattach) ProtoMessage() {}
 
 func (x *ExecuteRequest_Reattach) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[50]
+	mi := &file_connect_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2966,7 +3080,7 @@ type ExecuteResponse_Batch struct {
 
 func (x *ExecuteResponse_Batch) Reset() {
 	*x = ExecuteResponse_Batch{}
-	mi := &file_connect_proto_msgTypes[51]
+	mi := &file_connect_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2978,7 +3092,7 @@ func (x *ExecuteResponse_Batch) String() string {
 func (*ExecuteResponse_Batch) ProtoMessage() {}
 
 func (x *ExecuteResponse_Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[51]
+	mi := &file_connect_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3017,7 +3131,7 @@ type ExecuteResponse_Result struct {
 
 func (x *ExecuteResponse_Result) Reset() {
 	*x = ExecuteResponse_Result{}
-	mi := &file_connect_proto_msgTypes[52]
+	mi := &file_connect_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3029,7 +3143,7 @@ func (x *ExecuteResponse_Result) String() string {
 func (*ExecuteResponse_Result) ProtoMessage() {}
 
 func (x *ExecuteResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[52]
+	mi := &file_connect_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3062,7 +3176,7 @@ type ExecuteResponse_Observed struct {
 
 func (x *ExecuteResponse_Observed) Reset() {
 	*x = ExecuteResponse_Observed{}
-	mi := &file_connect_proto_msgTypes[53]
+	mi := &file_connect_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3074,7 +3188,7 @@ func (x *ExecuteResponse_Observed) String() string {
 func (*ExecuteResponse_Observed) ProtoMessage() {}
 
 func (x *ExecuteResponse_Observed) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[53]
+	mi := &file_connect_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3113,7 +3227,7 @@ type ExecuteResponse_Checkpoint struct {
 
 func (x *ExecuteResponse_Checkpoint) Reset() {
 	*x = ExecuteResponse_Checkpoint{}
-	mi := &file_connect_proto_msgTypes[54]
+	mi := &file_connect_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3125,7 +3239,7 @@ func (x *ExecuteResponse_Checkpoint) String() string {
 func (*ExecuteResponse_Checkpoint) ProtoMessage() {}
 
 func (x *ExecuteResponse_Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[54]
+	mi := &file_connect_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3320,23 +3434,31 @@ const file_connect_proto_rawDesc = "" +
 	"\x06_value\"S\n" +
 	"\x0eConfigResponse\x12%\n" +
 	"\x05pairs\x18\x02 \x03(\v2\x0f.etl.spark.PairR\x05pairs\x12\x1a\n" +
-	"\binstance\x18\x04 \x01(\tR\binstance\"\x80\x02\n" +
+	"\binstance\x18\x04 \x01(\tR\binstance\"\xd1\x03\n" +
 	"\x0eAnalyzeRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12#\n" +
 	"\x04user\x18\x02 \x01(\v2\x0f.etl.spark.UserR\x04user\x128\n" +
-	"\x06schema\x18\x04 \x01(\v2 .etl.spark.AnalyzeRequest.SchemaR\x06schema\x12*\n" +
+	"\x06schema\x18\x04 \x01(\v2 .etl.spark.AnalyzeRequest.SchemaR\x06schema\x12;\n" +
+	"\aexplain\x18\x05 \x01(\v2!.etl.spark.AnalyzeRequest.ExplainR\aexplain\x12*\n" +
 	"\aversion\x18\n" +
 	" \x01(\v2\x10.etl.spark.EmptyR\aversion\x12\x1a\n" +
 	"\binstance\x18\x11 \x01(\tR\binstance\x1a-\n" +
 	"\x06Schema\x12#\n" +
-	"\x04plan\x18\x01 \x01(\v2\x0f.etl.spark.PlanR\x04plan\"\xf4\x01\n" +
+	"\x04plan\x18\x01 \x01(\v2\x0f.etl.spark.PlanR\x04plan\x1a\x91\x01\n" +
+	"\aExplain\x12#\n" +
+	"\x04plan\x18\x01 \x01(\v2\x0f.etl.spark.PlanR\x04plan\x12:\n" +
+	"\x04mode\x18\x02 \x01(\x0e2&.etl.spark.AnalyzeRequest.Explain.ModeR\x04mode\"%\n" +
+	"\x04Mode\x12\x0f\n" +
+	"\vUNSPECIFIED\x10\x00\x12\f\n" +
+	"\bEXTENDED\x10\x02\"\xa9\x02\n" +
 	"\x0fAnalyzeResponse\x129\n" +
-	"\x06schema\x18\x02 \x01(\v2!.etl.spark.AnalyzeResponse.SchemaR\x06schema\x12<\n" +
-	"\aversion\x18\b \x01(\v2\".etl.spark.AnalyzeResponse.VersionR\aversion\x12\x1a\n" +
+	"\x06schema\x18\x02 \x01(\v2!.etl.spark.AnalyzeResponse.SchemaR\x06schema\x129\n" +
+	"\aexplain\x18\x03 \x01(\v2\x1f.etl.spark.AnalyzeResponse.TextR\aexplain\x129\n" +
+	"\aversion\x18\b \x01(\v2\x1f.etl.spark.AnalyzeResponse.TextR\aversion\x12\x1a\n" +
 	"\binstance\x18\x0f \x01(\tR\binstance\x1a-\n" +
 	"\x06Schema\x12#\n" +
-	"\x04type\x18\x01 \x01(\v2\x0f.etl.spark.TypeR\x04type\x1a\x1d\n" +
-	"\aVersion\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\v2\x0f.etl.spark.TypeR\x04type\x1a\x1a\n" +
+	"\x04Text\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"\xda\x02\n" +
 	"\x0eExecuteRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12#\n" +
@@ -3397,167 +3519,173 @@ func file_connect_proto_rawDescGZIP() []byte {
 	return file_connect_proto_rawDescData
 }
 
-var file_connect_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_connect_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
+var file_connect_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_connect_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
 var file_connect_proto_goTypes = []any{
 	(Relation_SetOperation_Kind)(0),    // 0: etl.spark.Relation.SetOperation.Kind
 	(Command_Write_Mode)(0),            // 1: etl.spark.Command.Write.Mode
-	(*Empty)(nil),                      // 2: etl.spark.Empty
-	(*User)(nil),                       // 3: etl.spark.User
-	(*Plan)(nil),                       // 4: etl.spark.Plan
-	(*Relation)(nil),                   // 5: etl.spark.Relation
-	(*Expression)(nil),                 // 6: etl.spark.Expression
-	(*Literal)(nil),                    // 7: etl.spark.Literal
-	(*Command)(nil),                    // 8: etl.spark.Command
-	(*Type)(nil),                       // 9: etl.spark.Type
-	(*ConfigRequest)(nil),              // 10: etl.spark.ConfigRequest
-	(*Pair)(nil),                       // 11: etl.spark.Pair
-	(*ConfigResponse)(nil),             // 12: etl.spark.ConfigResponse
-	(*AnalyzeRequest)(nil),             // 13: etl.spark.AnalyzeRequest
-	(*AnalyzeResponse)(nil),            // 14: etl.spark.AnalyzeResponse
-	(*ExecuteRequest)(nil),             // 15: etl.spark.ExecuteRequest
-	(*ExecuteResponse)(nil),            // 16: etl.spark.ExecuteResponse
-	(*ReattachRequest)(nil),            // 17: etl.spark.ReattachRequest
-	(*ReleaseExecuteRequest)(nil),      // 18: etl.spark.ReleaseExecuteRequest
-	(*ReleaseSessionRequest)(nil),      // 19: etl.spark.ReleaseSessionRequest
-	(*Relation_Read)(nil),              // 20: etl.spark.Relation.Read
-	(*Relation_Table)(nil),             // 21: etl.spark.Relation.Table
-	(*Relation_Source)(nil),            // 22: etl.spark.Relation.Source
-	(*Relation_Project)(nil),           // 23: etl.spark.Relation.Project
-	(*Relation_SetOperation)(nil),      // 24: etl.spark.Relation.SetOperation
-	(*Relation_SQL)(nil),               // 25: etl.spark.Relation.SQL
-	(*Relation_Local)(nil),             // 26: etl.spark.Relation.Local
-	(*Relation_Rename)(nil),            // 27: etl.spark.Relation.Rename
-	(*Relation_Observe)(nil),           // 28: etl.spark.Relation.Observe
-	(*Relation_Cached)(nil),            // 29: etl.spark.Relation.Cached
-	nil,                                // 30: etl.spark.Relation.Source.OptionsEntry
-	nil,                                // 31: etl.spark.Relation.SQL.ArgumentsEntry
-	(*Expression_Text)(nil),            // 32: etl.spark.Expression.Text
-	(*Command_Write)(nil),              // 33: etl.spark.Command.Write
-	(*Command_CreateView)(nil),         // 34: etl.spark.Command.CreateView
-	(*Command_SQL)(nil),                // 35: etl.spark.Command.SQL
-	(*Command_Checkpoint)(nil),         // 36: etl.spark.Command.Checkpoint
-	(*Command_StorageLevel)(nil),       // 37: etl.spark.Command.StorageLevel
-	(*Command_Forget)(nil),             // 38: etl.spark.Command.Forget
-	nil,                                // 39: etl.spark.Command.Write.OptionsEntry
-	(*Type_Decimal)(nil),               // 40: etl.spark.Type.Decimal
-	(*Type_Array)(nil),                 // 41: etl.spark.Type.Array
-	(*Type_Struct)(nil),                // 42: etl.spark.Type.Struct
-	(*Type_Field)(nil),                 // 43: etl.spark.Type.Field
-	(*Type_Map)(nil),                   // 44: etl.spark.Type.Map
-	(*ConfigRequest_Operation)(nil),    // 45: etl.spark.ConfigRequest.Operation
-	(*ConfigRequest_Pairs)(nil),        // 46: etl.spark.ConfigRequest.Pairs
-	(*ConfigRequest_Keys)(nil),         // 47: etl.spark.ConfigRequest.Keys
-	(*AnalyzeRequest_Schema)(nil),      // 48: etl.spark.AnalyzeRequest.Schema
-	(*AnalyzeResponse_Schema)(nil),     // 49: etl.spark.AnalyzeResponse.Schema
-	(*AnalyzeResponse_Version)(nil),    // 50: etl.spark.AnalyzeResponse.Version
-	(*ExecuteRequest_Option)(nil),      // 51: etl.spark.ExecuteRequest.Option
-	(*ExecuteRequest_Reattach)(nil),    // 52: etl.spark.ExecuteRequest.Reattach
-	(*ExecuteResponse_Batch)(nil),      // 53: etl.spark.ExecuteResponse.Batch
-	(*ExecuteResponse_Result)(nil),     // 54: etl.spark.ExecuteResponse.Result
-	(*ExecuteResponse_Observed)(nil),   // 55: etl.spark.ExecuteResponse.Observed
-	(*ExecuteResponse_Checkpoint)(nil), // 56: etl.spark.ExecuteResponse.Checkpoint
+	(AnalyzeRequest_Explain_Mode)(0),   // 2: etl.spark.AnalyzeRequest.Explain.Mode
+	(*Empty)(nil),                      // 3: etl.spark.Empty
+	(*User)(nil),                       // 4: etl.spark.User
+	(*Plan)(nil),                       // 5: etl.spark.Plan
+	(*Relation)(nil),                   // 6: etl.spark.Relation
+	(*Expression)(nil),                 // 7: etl.spark.Expression
+	(*Literal)(nil),                    // 8: etl.spark.Literal
+	(*Command)(nil),                    // 9: etl.spark.Command
+	(*Type)(nil),                       // 10: etl.spark.Type
+	(*ConfigRequest)(nil),              // 11: etl.spark.ConfigRequest
+	(*Pair)(nil),                       // 12: etl.spark.Pair
+	(*ConfigResponse)(nil),             // 13: etl.spark.ConfigResponse
+	(*AnalyzeRequest)(nil),             // 14: etl.spark.AnalyzeRequest
+	(*AnalyzeResponse)(nil),            // 15: etl.spark.AnalyzeResponse
+	(*ExecuteRequest)(nil),             // 16: etl.spark.ExecuteRequest
+	(*ExecuteResponse)(nil),            // 17: etl.spark.ExecuteResponse
+	(*ReattachRequest)(nil),            // 18: etl.spark.ReattachRequest
+	(*ReleaseExecuteRequest)(nil),      // 19: etl.spark.ReleaseExecuteRequest
+	(*ReleaseSessionRequest)(nil),      // 20: etl.spark.ReleaseSessionRequest
+	(*Relation_Read)(nil),              // 21: etl.spark.Relation.Read
+	(*Relation_Table)(nil),             // 22: etl.spark.Relation.Table
+	(*Relation_Source)(nil),            // 23: etl.spark.Relation.Source
+	(*Relation_Project)(nil),           // 24: etl.spark.Relation.Project
+	(*Relation_SetOperation)(nil),      // 25: etl.spark.Relation.SetOperation
+	(*Relation_SQL)(nil),               // 26: etl.spark.Relation.SQL
+	(*Relation_Local)(nil),             // 27: etl.spark.Relation.Local
+	(*Relation_Rename)(nil),            // 28: etl.spark.Relation.Rename
+	(*Relation_Observe)(nil),           // 29: etl.spark.Relation.Observe
+	(*Relation_Cached)(nil),            // 30: etl.spark.Relation.Cached
+	nil,                                // 31: etl.spark.Relation.Source.OptionsEntry
+	nil,                                // 32: etl.spark.Relation.SQL.ArgumentsEntry
+	(*Expression_Text)(nil),            // 33: etl.spark.Expression.Text
+	(*Command_Write)(nil),              // 34: etl.spark.Command.Write
+	(*Command_CreateView)(nil),         // 35: etl.spark.Command.CreateView
+	(*Command_SQL)(nil),                // 36: etl.spark.Command.SQL
+	(*Command_Checkpoint)(nil),         // 37: etl.spark.Command.Checkpoint
+	(*Command_StorageLevel)(nil),       // 38: etl.spark.Command.StorageLevel
+	(*Command_Forget)(nil),             // 39: etl.spark.Command.Forget
+	nil,                                // 40: etl.spark.Command.Write.OptionsEntry
+	(*Type_Decimal)(nil),               // 41: etl.spark.Type.Decimal
+	(*Type_Array)(nil),                 // 42: etl.spark.Type.Array
+	(*Type_Struct)(nil),                // 43: etl.spark.Type.Struct
+	(*Type_Field)(nil),                 // 44: etl.spark.Type.Field
+	(*Type_Map)(nil),                   // 45: etl.spark.Type.Map
+	(*ConfigRequest_Operation)(nil),    // 46: etl.spark.ConfigRequest.Operation
+	(*ConfigRequest_Pairs)(nil),        // 47: etl.spark.ConfigRequest.Pairs
+	(*ConfigRequest_Keys)(nil),         // 48: etl.spark.ConfigRequest.Keys
+	(*AnalyzeRequest_Schema)(nil),      // 49: etl.spark.AnalyzeRequest.Schema
+	(*AnalyzeRequest_Explain)(nil),     // 50: etl.spark.AnalyzeRequest.Explain
+	(*AnalyzeResponse_Schema)(nil),     // 51: etl.spark.AnalyzeResponse.Schema
+	(*AnalyzeResponse_Text)(nil),       // 52: etl.spark.AnalyzeResponse.Text
+	(*ExecuteRequest_Option)(nil),      // 53: etl.spark.ExecuteRequest.Option
+	(*ExecuteRequest_Reattach)(nil),    // 54: etl.spark.ExecuteRequest.Reattach
+	(*ExecuteResponse_Batch)(nil),      // 55: etl.spark.ExecuteResponse.Batch
+	(*ExecuteResponse_Result)(nil),     // 56: etl.spark.ExecuteResponse.Result
+	(*ExecuteResponse_Observed)(nil),   // 57: etl.spark.ExecuteResponse.Observed
+	(*ExecuteResponse_Checkpoint)(nil), // 58: etl.spark.ExecuteResponse.Checkpoint
 }
 var file_connect_proto_depIdxs = []int32{
-	5,  // 0: etl.spark.Plan.root:type_name -> etl.spark.Relation
-	8,  // 1: etl.spark.Plan.command:type_name -> etl.spark.Command
-	20, // 2: etl.spark.Relation.read:type_name -> etl.spark.Relation.Read
-	23, // 3: etl.spark.Relation.project:type_name -> etl.spark.Relation.Project
-	24, // 4: etl.spark.Relation.set_operation:type_name -> etl.spark.Relation.SetOperation
-	25, // 5: etl.spark.Relation.sql:type_name -> etl.spark.Relation.SQL
-	26, // 6: etl.spark.Relation.local:type_name -> etl.spark.Relation.Local
-	27, // 7: etl.spark.Relation.rename:type_name -> etl.spark.Relation.Rename
-	28, // 8: etl.spark.Relation.observe:type_name -> etl.spark.Relation.Observe
-	29, // 9: etl.spark.Relation.cached:type_name -> etl.spark.Relation.Cached
-	7,  // 10: etl.spark.Expression.literal:type_name -> etl.spark.Literal
-	32, // 11: etl.spark.Expression.text:type_name -> etl.spark.Expression.Text
-	33, // 12: etl.spark.Command.write:type_name -> etl.spark.Command.Write
-	34, // 13: etl.spark.Command.create_view:type_name -> etl.spark.Command.CreateView
-	35, // 14: etl.spark.Command.sql:type_name -> etl.spark.Command.SQL
-	36, // 15: etl.spark.Command.checkpoint:type_name -> etl.spark.Command.Checkpoint
-	38, // 16: etl.spark.Command.forget:type_name -> etl.spark.Command.Forget
-	2,  // 17: etl.spark.Type.null:type_name -> etl.spark.Empty
-	2,  // 18: etl.spark.Type.binary:type_name -> etl.spark.Empty
-	2,  // 19: etl.spark.Type.boolean:type_name -> etl.spark.Empty
-	2,  // 20: etl.spark.Type.byte:type_name -> etl.spark.Empty
-	2,  // 21: etl.spark.Type.short:type_name -> etl.spark.Empty
-	2,  // 22: etl.spark.Type.integer:type_name -> etl.spark.Empty
-	2,  // 23: etl.spark.Type.long:type_name -> etl.spark.Empty
-	2,  // 24: etl.spark.Type.float:type_name -> etl.spark.Empty
-	2,  // 25: etl.spark.Type.double:type_name -> etl.spark.Empty
-	40, // 26: etl.spark.Type.decimal:type_name -> etl.spark.Type.Decimal
-	2,  // 27: etl.spark.Type.string:type_name -> etl.spark.Empty
-	2,  // 28: etl.spark.Type.char:type_name -> etl.spark.Empty
-	2,  // 29: etl.spark.Type.varchar:type_name -> etl.spark.Empty
-	2,  // 30: etl.spark.Type.date:type_name -> etl.spark.Empty
-	2,  // 31: etl.spark.Type.timestamp:type_name -> etl.spark.Empty
-	2,  // 32: etl.spark.Type.timestamp_ntz:type_name -> etl.spark.Empty
-	2,  // 33: etl.spark.Type.calendar_interval:type_name -> etl.spark.Empty
-	2,  // 34: etl.spark.Type.year_month_interval:type_name -> etl.spark.Empty
-	2,  // 35: etl.spark.Type.day_time_interval:type_name -> etl.spark.Empty
-	41, // 36: etl.spark.Type.array:type_name -> etl.spark.Type.Array
-	42, // 37: etl.spark.Type.struct:type_name -> etl.spark.Type.Struct
-	44, // 38: etl.spark.Type.map:type_name -> etl.spark.Type.Map
-	3,  // 39: etl.spark.ConfigRequest.user:type_name -> etl.spark.User
-	45, // 40: etl.spark.ConfigRequest.operation:type_name -> etl.spark.ConfigRequest.Operation
-	11, // 41: etl.spark.ConfigResponse.pairs:type_name -> etl.spark.Pair
-	3,  // 42: etl.spark.AnalyzeRequest.user:type_name -> etl.spark.User
-	48, // 43: etl.spark.AnalyzeRequest.schema:type_name -> etl.spark.AnalyzeRequest.Schema
-	2,  // 44: etl.spark.AnalyzeRequest.version:type_name -> etl.spark.Empty
-	49, // 45: etl.spark.AnalyzeResponse.schema:type_name -> etl.spark.AnalyzeResponse.Schema
-	50, // 46: etl.spark.AnalyzeResponse.version:type_name -> etl.spark.AnalyzeResponse.Version
-	3,  // 47: etl.spark.ExecuteRequest.user:type_name -> etl.spark.User
-	4,  // 48: etl.spark.ExecuteRequest.plan:type_name -> etl.spark.Plan
-	51, // 49: etl.spark.ExecuteRequest.options:type_name -> etl.spark.ExecuteRequest.Option
-	53, // 50: etl.spark.ExecuteResponse.batch:type_name -> etl.spark.ExecuteResponse.Batch
-	54, // 51: etl.spark.ExecuteResponse.sql_result:type_name -> etl.spark.ExecuteResponse.Result
-	55, // 52: etl.spark.ExecuteResponse.observed:type_name -> etl.spark.ExecuteResponse.Observed
-	2,  // 53: etl.spark.ExecuteResponse.complete:type_name -> etl.spark.Empty
-	56, // 54: etl.spark.ExecuteResponse.checkpoint:type_name -> etl.spark.ExecuteResponse.Checkpoint
-	3,  // 55: etl.spark.ReattachRequest.user:type_name -> etl.spark.User
-	3,  // 56: etl.spark.ReleaseExecuteRequest.user:type_name -> etl.spark.User
-	2,  // 57: etl.spark.ReleaseExecuteRequest.all:type_name -> etl.spark.Empty
-	3,  // 58: etl.spark.ReleaseSessionRequest.user:type_name -> etl.spark.User
-	21, // 59: etl.spark.Relation.Read.table:type_name -> etl.spark.Relation.Table
-	22, // 60: etl.spark.Relation.Read.source:type_name -> etl.spark.Relation.Source
-	30, // 61: etl.spark.Relation.Source.options:type_name -> etl.spark.Relation.Source.OptionsEntry
-	5,  // 62: etl.spark.Relation.Project.input:type_name -> etl.spark.Relation
-	6,  // 63: etl.spark.Relation.Project.expressions:type_name -> etl.spark.Expression
-	5,  // 64: etl.spark.Relation.SetOperation.left:type_name -> etl.spark.Relation
-	5,  // 65: etl.spark.Relation.SetOperation.right:type_name -> etl.spark.Relation
-	0,  // 66: etl.spark.Relation.SetOperation.kind:type_name -> etl.spark.Relation.SetOperation.Kind
-	31, // 67: etl.spark.Relation.SQL.arguments:type_name -> etl.spark.Relation.SQL.ArgumentsEntry
-	5,  // 68: etl.spark.Relation.Rename.input:type_name -> etl.spark.Relation
-	5,  // 69: etl.spark.Relation.Observe.input:type_name -> etl.spark.Relation
-	6,  // 70: etl.spark.Relation.Observe.metrics:type_name -> etl.spark.Expression
-	6,  // 71: etl.spark.Relation.SQL.ArgumentsEntry.value:type_name -> etl.spark.Expression
-	5,  // 72: etl.spark.Command.Write.input:type_name -> etl.spark.Relation
-	1,  // 73: etl.spark.Command.Write.mode:type_name -> etl.spark.Command.Write.Mode
-	39, // 74: etl.spark.Command.Write.options:type_name -> etl.spark.Command.Write.OptionsEntry
-	5,  // 75: etl.spark.Command.CreateView.input:type_name -> etl.spark.Relation
-	5,  // 76: etl.spark.Command.SQL.input:type_name -> etl.spark.Relation
-	5,  // 77: etl.spark.Command.Checkpoint.input:type_name -> etl.spark.Relation
-	37, // 78: etl.spark.Command.Checkpoint.level:type_name -> etl.spark.Command.StorageLevel
-	29, // 79: etl.spark.Command.Forget.relation:type_name -> etl.spark.Relation.Cached
-	9,  // 80: etl.spark.Type.Array.element:type_name -> etl.spark.Type
-	43, // 81: etl.spark.Type.Struct.fields:type_name -> etl.spark.Type.Field
-	9,  // 82: etl.spark.Type.Field.type:type_name -> etl.spark.Type
-	9,  // 83: etl.spark.Type.Map.key:type_name -> etl.spark.Type
-	9,  // 84: etl.spark.Type.Map.value:type_name -> etl.spark.Type
-	46, // 85: etl.spark.ConfigRequest.Operation.set:type_name -> etl.spark.ConfigRequest.Pairs
-	47, // 86: etl.spark.ConfigRequest.Operation.get_option:type_name -> etl.spark.ConfigRequest.Keys
-	11, // 87: etl.spark.ConfigRequest.Pairs.pairs:type_name -> etl.spark.Pair
-	4,  // 88: etl.spark.AnalyzeRequest.Schema.plan:type_name -> etl.spark.Plan
-	9,  // 89: etl.spark.AnalyzeResponse.Schema.type:type_name -> etl.spark.Type
-	52, // 90: etl.spark.ExecuteRequest.Option.reattach:type_name -> etl.spark.ExecuteRequest.Reattach
-	5,  // 91: etl.spark.ExecuteResponse.Result.relation:type_name -> etl.spark.Relation
-	7,  // 92: etl.spark.ExecuteResponse.Observed.values:type_name -> etl.spark.Literal
-	29, // 93: etl.spark.ExecuteResponse.Checkpoint.relation:type_name -> etl.spark.Relation.Cached
-	94, // [94:94] is the sub-list for method output_type
-	94, // [94:94] is the sub-list for method input_type
-	94, // [94:94] is the sub-list for extension type_name
-	94, // [94:94] is the sub-list for extension extendee
-	0,  // [0:94] is the sub-list for field type_name
+	6,  // 0: etl.spark.Plan.root:type_name -> etl.spark.Relation
+	9,  // 1: etl.spark.Plan.command:type_name -> etl.spark.Command
+	21, // 2: etl.spark.Relation.read:type_name -> etl.spark.Relation.Read
+	24, // 3: etl.spark.Relation.project:type_name -> etl.spark.Relation.Project
+	25, // 4: etl.spark.Relation.set_operation:type_name -> etl.spark.Relation.SetOperation
+	26, // 5: etl.spark.Relation.sql:type_name -> etl.spark.Relation.SQL
+	27, // 6: etl.spark.Relation.local:type_name -> etl.spark.Relation.Local
+	28, // 7: etl.spark.Relation.rename:type_name -> etl.spark.Relation.Rename
+	29, // 8: etl.spark.Relation.observe:type_name -> etl.spark.Relation.Observe
+	30, // 9: etl.spark.Relation.cached:type_name -> etl.spark.Relation.Cached
+	8,  // 10: etl.spark.Expression.literal:type_name -> etl.spark.Literal
+	33, // 11: etl.spark.Expression.text:type_name -> etl.spark.Expression.Text
+	34, // 12: etl.spark.Command.write:type_name -> etl.spark.Command.Write
+	35, // 13: etl.spark.Command.create_view:type_name -> etl.spark.Command.CreateView
+	36, // 14: etl.spark.Command.sql:type_name -> etl.spark.Command.SQL
+	37, // 15: etl.spark.Command.checkpoint:type_name -> etl.spark.Command.Checkpoint
+	39, // 16: etl.spark.Command.forget:type_name -> etl.spark.Command.Forget
+	3,  // 17: etl.spark.Type.null:type_name -> etl.spark.Empty
+	3,  // 18: etl.spark.Type.binary:type_name -> etl.spark.Empty
+	3,  // 19: etl.spark.Type.boolean:type_name -> etl.spark.Empty
+	3,  // 20: etl.spark.Type.byte:type_name -> etl.spark.Empty
+	3,  // 21: etl.spark.Type.short:type_name -> etl.spark.Empty
+	3,  // 22: etl.spark.Type.integer:type_name -> etl.spark.Empty
+	3,  // 23: etl.spark.Type.long:type_name -> etl.spark.Empty
+	3,  // 24: etl.spark.Type.float:type_name -> etl.spark.Empty
+	3,  // 25: etl.spark.Type.double:type_name -> etl.spark.Empty
+	41, // 26: etl.spark.Type.decimal:type_name -> etl.spark.Type.Decimal
+	3,  // 27: etl.spark.Type.string:type_name -> etl.spark.Empty
+	3,  // 28: etl.spark.Type.char:type_name -> etl.spark.Empty
+	3,  // 29: etl.spark.Type.varchar:type_name -> etl.spark.Empty
+	3,  // 30: etl.spark.Type.date:type_name -> etl.spark.Empty
+	3,  // 31: etl.spark.Type.timestamp:type_name -> etl.spark.Empty
+	3,  // 32: etl.spark.Type.timestamp_ntz:type_name -> etl.spark.Empty
+	3,  // 33: etl.spark.Type.calendar_interval:type_name -> etl.spark.Empty
+	3,  // 34: etl.spark.Type.year_month_interval:type_name -> etl.spark.Empty
+	3,  // 35: etl.spark.Type.day_time_interval:type_name -> etl.spark.Empty
+	42, // 36: etl.spark.Type.array:type_name -> etl.spark.Type.Array
+	43, // 37: etl.spark.Type.struct:type_name -> etl.spark.Type.Struct
+	45, // 38: etl.spark.Type.map:type_name -> etl.spark.Type.Map
+	4,  // 39: etl.spark.ConfigRequest.user:type_name -> etl.spark.User
+	46, // 40: etl.spark.ConfigRequest.operation:type_name -> etl.spark.ConfigRequest.Operation
+	12, // 41: etl.spark.ConfigResponse.pairs:type_name -> etl.spark.Pair
+	4,  // 42: etl.spark.AnalyzeRequest.user:type_name -> etl.spark.User
+	49, // 43: etl.spark.AnalyzeRequest.schema:type_name -> etl.spark.AnalyzeRequest.Schema
+	50, // 44: etl.spark.AnalyzeRequest.explain:type_name -> etl.spark.AnalyzeRequest.Explain
+	3,  // 45: etl.spark.AnalyzeRequest.version:type_name -> etl.spark.Empty
+	51, // 46: etl.spark.AnalyzeResponse.schema:type_name -> etl.spark.AnalyzeResponse.Schema
+	52, // 47: etl.spark.AnalyzeResponse.explain:type_name -> etl.spark.AnalyzeResponse.Text
+	52, // 48: etl.spark.AnalyzeResponse.version:type_name -> etl.spark.AnalyzeResponse.Text
+	4,  // 49: etl.spark.ExecuteRequest.user:type_name -> etl.spark.User
+	5,  // 50: etl.spark.ExecuteRequest.plan:type_name -> etl.spark.Plan
+	53, // 51: etl.spark.ExecuteRequest.options:type_name -> etl.spark.ExecuteRequest.Option
+	55, // 52: etl.spark.ExecuteResponse.batch:type_name -> etl.spark.ExecuteResponse.Batch
+	56, // 53: etl.spark.ExecuteResponse.sql_result:type_name -> etl.spark.ExecuteResponse.Result
+	57, // 54: etl.spark.ExecuteResponse.observed:type_name -> etl.spark.ExecuteResponse.Observed
+	3,  // 55: etl.spark.ExecuteResponse.complete:type_name -> etl.spark.Empty
+	58, // 56: etl.spark.ExecuteResponse.checkpoint:type_name -> etl.spark.ExecuteResponse.Checkpoint
+	4,  // 57: etl.spark.ReattachRequest.user:type_name -> etl.spark.User
+	4,  // 58: etl.spark.ReleaseExecuteRequest.user:type_name -> etl.spark.User
+	3,  // 59: etl.spark.ReleaseExecuteRequest.all:type_name -> etl.spark.Empty
+	4,  // 60: etl.spark.ReleaseSessionRequest.user:type_name -> etl.spark.User
+	22, // 61: etl.spark.Relation.Read.table:type_name -> etl.spark.Relation.Table
+	23, // 62: etl.spark.Relation.Read.source:type_name -> etl.spark.Relation.Source
+	31, // 63: etl.spark.Relation.Source.options:type_name -> etl.spark.Relation.Source.OptionsEntry
+	6,  // 64: etl.spark.Relation.Project.input:type_name -> etl.spark.Relation
+	7,  // 65: etl.spark.Relation.Project.expressions:type_name -> etl.spark.Expression
+	6,  // 66: etl.spark.Relation.SetOperation.left:type_name -> etl.spark.Relation
+	6,  // 67: etl.spark.Relation.SetOperation.right:type_name -> etl.spark.Relation
+	0,  // 68: etl.spark.Relation.SetOperation.kind:type_name -> etl.spark.Relation.SetOperation.Kind
+	32, // 69: etl.spark.Relation.SQL.arguments:type_name -> etl.spark.Relation.SQL.ArgumentsEntry
+	6,  // 70: etl.spark.Relation.Rename.input:type_name -> etl.spark.Relation
+	6,  // 71: etl.spark.Relation.Observe.input:type_name -> etl.spark.Relation
+	7,  // 72: etl.spark.Relation.Observe.metrics:type_name -> etl.spark.Expression
+	7,  // 73: etl.spark.Relation.SQL.ArgumentsEntry.value:type_name -> etl.spark.Expression
+	6,  // 74: etl.spark.Command.Write.input:type_name -> etl.spark.Relation
+	1,  // 75: etl.spark.Command.Write.mode:type_name -> etl.spark.Command.Write.Mode
+	40, // 76: etl.spark.Command.Write.options:type_name -> etl.spark.Command.Write.OptionsEntry
+	6,  // 77: etl.spark.Command.CreateView.input:type_name -> etl.spark.Relation
+	6,  // 78: etl.spark.Command.SQL.input:type_name -> etl.spark.Relation
+	6,  // 79: etl.spark.Command.Checkpoint.input:type_name -> etl.spark.Relation
+	38, // 80: etl.spark.Command.Checkpoint.level:type_name -> etl.spark.Command.StorageLevel
+	30, // 81: etl.spark.Command.Forget.relation:type_name -> etl.spark.Relation.Cached
+	10, // 82: etl.spark.Type.Array.element:type_name -> etl.spark.Type
+	44, // 83: etl.spark.Type.Struct.fields:type_name -> etl.spark.Type.Field
+	10, // 84: etl.spark.Type.Field.type:type_name -> etl.spark.Type
+	10, // 85: etl.spark.Type.Map.key:type_name -> etl.spark.Type
+	10, // 86: etl.spark.Type.Map.value:type_name -> etl.spark.Type
+	47, // 87: etl.spark.ConfigRequest.Operation.set:type_name -> etl.spark.ConfigRequest.Pairs
+	48, // 88: etl.spark.ConfigRequest.Operation.get_option:type_name -> etl.spark.ConfigRequest.Keys
+	12, // 89: etl.spark.ConfigRequest.Pairs.pairs:type_name -> etl.spark.Pair
+	5,  // 90: etl.spark.AnalyzeRequest.Schema.plan:type_name -> etl.spark.Plan
+	5,  // 91: etl.spark.AnalyzeRequest.Explain.plan:type_name -> etl.spark.Plan
+	2,  // 92: etl.spark.AnalyzeRequest.Explain.mode:type_name -> etl.spark.AnalyzeRequest.Explain.Mode
+	10, // 93: etl.spark.AnalyzeResponse.Schema.type:type_name -> etl.spark.Type
+	54, // 94: etl.spark.ExecuteRequest.Option.reattach:type_name -> etl.spark.ExecuteRequest.Reattach
+	6,  // 95: etl.spark.ExecuteResponse.Result.relation:type_name -> etl.spark.Relation
+	8,  // 96: etl.spark.ExecuteResponse.Observed.values:type_name -> etl.spark.Literal
+	30, // 97: etl.spark.ExecuteResponse.Checkpoint.relation:type_name -> etl.spark.Relation.Cached
+	98, // [98:98] is the sub-list for method output_type
+	98, // [98:98] is the sub-list for method input_type
+	98, // [98:98] is the sub-list for extension type_name
+	98, // [98:98] is the sub-list for extension extendee
+	0,  // [0:98] is the sub-list for field type_name
 }
 
 func init() { file_connect_proto_init() }
@@ -3572,8 +3700,8 @@ func file_connect_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_connect_proto_rawDesc), len(file_connect_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   55,
+			NumEnums:      3,
+			NumMessages:   56,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

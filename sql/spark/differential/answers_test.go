@@ -98,7 +98,7 @@ func recorded(t *testing.T, file string) (answers []answer) {
 type session struct {
 	t        *testing.T
 	embedded *duckdb.Engine
-	engine   *spark.Engine
+	engine   sql.Engine
 }
 
 func newSession(t *testing.T) *session {
@@ -112,6 +112,10 @@ func (s *session) open() {
 	var err error
 	if s.embedded, err = duckdb.Open(duckdb.Config{Zone: time.UTC, Threads: 1}); err != nil {
 		s.t.Fatal(err)
+	}
+	if *clusterURL != "" {
+		s.engine = openCluster(s.t)
+		return
 	}
 	s.engine = spark.New(s.embedded, spark.Config{Zone: time.UTC, Warn: func(string) {}})
 }
