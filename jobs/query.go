@@ -23,6 +23,7 @@ func (s *stepRun) queryInput(ctx context.Context, vars *variables.Set, input row
 	if len(input.Schema()) == 0 {
 		return input, nil
 	}
+	s.parent.decimals.admit(input.Schema())
 	if s.SelectExpr.Value != "" {
 		if input, err = s.applySelectExpr(ctx, vars, input); err != nil || s.SQL == "" {
 			return input, err

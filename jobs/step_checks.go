@@ -65,6 +65,7 @@ func (s *stepRun) writeChecked(ctx context.Context, sink datasource.Sink) (int64
 // sorted takes over in.
 func (s *stepRun) sorted(ctx context.Context, in rows.Stream) (rows.Stream, error) {
 	const query = "select * from " + inputTable + " order by "
+	s.parent.decimals.admit(in.Schema())
 	order, err := s.parent.vars.SQL(s.Checks.Order.Value, s.Checks.Order.Pos, sql.Spark)
 	engine, engineErr := s.env.Spark()
 	if err := errors.Join(err, engineErr); err != nil {

@@ -65,7 +65,7 @@ func (c Columns) Match(schemas []rows.Schema, declared rows.Schema) ([]Shared, e
 
 // Infer gives the column, in every file, the type that was found from this evidence.
 func (s Shared) Infer(t rows.Type, evidence []*Evidence) {
-	s.set(rows.Column{Type: t, Untyped: !slices.ContainsFunc(evidence, (*Evidence).hasValue)})
+	s.set(rows.Column{Type: t, Inferred: t.HasFraction(), Untyped: !slices.ContainsFunc(evidence, (*Evidence).hasValue)})
 }
 
 func (s Shared) set(column rows.Column) {

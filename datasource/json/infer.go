@@ -191,6 +191,7 @@ func (s *shape) columns() rows.Schema {
 	schema := make(rows.Schema, len(s.fields))
 	for i, field := range s.fields {
 		schema[i] = rows.Column{Name: s.names.list[i], Type: field.rowType(), Untyped: field.seen == 0}
+		schema[i].Inferred = schema[i].Type.HasFraction()
 	}
 	return schema
 }

@@ -95,7 +95,7 @@ func Infer(ctx context.Context, texts []Text, read datasource.Read, listed rows.
 		}
 		for _, types := range []rows.Schema{read.Declared, listed} {
 			if at := types.Index(column.Name); at >= 0 {
-				schema[i].Type, schema[i].Untyped = types[at].Type, false
+				schema[i] = rows.Column{Name: column.Name, Type: types[at].Type}
 			}
 		}
 	}

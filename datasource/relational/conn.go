@@ -91,6 +91,8 @@ type Dialect struct {
 	RunsAlone func(statement string, err error) bool
 	// CaseSensitive says that quoted column names may differ in case alone.
 	CaseSensitive bool
+	// KeepsPlaces says that a Numeric is stored as text, with the places that it came with.
+	KeepsPlaces bool
 	// CommitsDDL says that creating or altering a table ends the transaction.
 	CommitsDDL bool
 	// UpdateJoins says that an update reads "update t join s on … set", not

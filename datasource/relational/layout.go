@@ -132,7 +132,12 @@ func (s *Sink) declare(column rows.Column, isKey bool) (rows.Column, error) {
 	if column.Native.System == s.dialect.System && column.Native.Type != "" {
 		return column, nil
 	}
-	native, err := s.dialect.ColumnType(column.Type, isKey)
+	created := column.Roomy()
+	// In a key, 12.5 and 12.50 have to be spelled alike.
+	if s.dialect.KeepsPlaces && column.Inferred && created.Kind == rows.Decimal && !isKey {
+		created = rows.Of(rows.Numeric)
+	}
+	native, err := s.dialect.ColumnType(created, isKey)
 	if err != nil {
 		return column, fmt.Errorf("column %q: %w", column.Name, err)
 	}

@@ -57,7 +57,15 @@ func moment(kind rows.Kind, value string) string {
 	if kind == rows.TimestampNS {
 		kind = rows.Timestamp
 	}
-	return fmt.Sprintf("case when %s is not null then etl_%s(cast(%[1]s as text)) end", value, kind)
+	// SQLite reads the spellings that we write several times faster than it calls Go.
+	usual := "datetime(%[1]s) = %[1]s then unixepoch(%[1]s) * 1000000"
+	switch kind {
+	case rows.Date:
+		usual = "date(%[1]s) = %[1]s then unixepoch(%[1]s) / 86400"
+	case rows.TimestampTZ:
+		usual = "datetime(%[1]s) || '+00:00' = %[1]s then unixepoch(%[1]s) * 1000000"
+	}
+	return fmt.Sprintf("case when %[1]s is null then null when "+usual+" else etl_%[2]s(cast(%[1]s as text)) end", value, kind)
 }
 
 // literal spells at as a load would.
@@ -74,8 +82,19 @@ func order(column rows.Column) string {
 	return name
 }
 
+// exact ignores the table's collation. A number is the same with more zeros at its end.
+func exact(t rows.Type, value string) string {
+	if t.Kind == rows.Numeric {
+		return value + " collate etl_number"
+	}
+	return value + " collate binary"
+}
+
 // compareNumbers leaves -Infinity, Infinity and NaN to their spelling, which sorts them as Postgres does.
 func compareNumbers(a, b string) int {
+	if a == b {
+		return 0
+	}
 	x, xOK := new(big.Rat).SetString(a)
 	y, yOK := new(big.Rat).SetString(b)
 	switch {

@@ -29,11 +29,12 @@ var Connector = &datasource.Connector{
 }
 
 var dialect = &relational.Dialect{
-	SQL:        sql.SQLite,
-	System:     system,
-	Begin:      begin,
-	ColumnType: columnType,
-	Denied:     func(error) bool { return false },
+	SQL:         sql.SQLite,
+	System:      system,
+	Begin:       begin,
+	ColumnType:  columnType,
+	KeepsPlaces: true,
+	Denied:      func(error) bool { return false },
 	RunsAlone: func(statement string, _ error) bool {
 		return relational.Starts(sql.SQLite, statement, "vacuum", "pragma")
 	},
@@ -41,7 +42,7 @@ var dialect = &relational.Dialect{
 	Order:   order,
 	Moment:  moment,
 	Literal: literal,
-	Exact:   func(_ rows.Type, value string) string { return value + " collate binary" },
+	Exact:   exact,
 	Prepare: func(stage, key string) []string {
 		return []string{fmt.Sprintf(`create index %s_key" on %s (%s)`, strings.TrimSuffix(stage, `"`), stage, key)}
 	},

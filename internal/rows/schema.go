@@ -15,6 +15,8 @@ type Column struct {
 	Native Native
 	// Untyped marks a column that is text only because it has no value to show its type.
 	Untyped bool
+	// Inferred marks a column with decimals whose places were chosen to fit the values that were seen.
+	Inferred bool
 }
 
 // Native is a column's type in the database that it came from, such as
