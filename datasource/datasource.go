@@ -90,6 +90,8 @@ type Read struct {
 	// NoStructs says that the rows go straight into a database that keeps objects
 	// as JSON. An inferred struct would give each object the keys of all the others.
 	NoStructs bool
+	// NoRows says that only the schema is wanted, so that a server should not run the query.
+	NoRows bool
 }
 
 // Target is a step's target with its keys filled in.
@@ -129,6 +131,17 @@ type Inspector interface {
 	// Inspect changes nothing. Of env, only Dir and Settings are set. Keys with
 	// variables that are not known yet are unset.
 	Inspect(env *Env) error
+}
+
+// Shaper is a Source whose keys may tell all of its columns.
+type Shaper interface {
+	// Shape returns nil where only the data can tell.
+	Shape() rows.Schema
+}
+
+// Fitter is a Sink that can tell, without writing, whether it would refuse rows for their columns.
+type Fitter interface {
+	Fit(result rows.Schema) error
 }
 
 // WriteMode says what a write does to the rows that the target already has.
@@ -198,6 +211,8 @@ type Env struct {
 	Intake Intake
 	// Idle, which may be nil, keeps connections for later steps and windows.
 	Idle *Idle
+	// KeepsFiles lets a database file stay open for a moment after the step, for the next one.
+	KeepsFiles bool
 	// JavaValues has variables spell their values as SharpETL does.
 	JavaValues bool
 	// Define sets a variable for the rest of the run.

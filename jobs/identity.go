@@ -33,11 +33,10 @@ func (p *Project) fingerprint(r Request, step *parser.Step) string {
 			parts = append(parts, token.Text)
 		}
 	}
-	var used []string
-	for _, earlier := range r.Job.Steps[:slices.Index(r.Job.Steps, step)+1] {
-		used = append(used, variablesOf(earlier)...)
+	used := func(name string) bool {
+		return slices.ContainsFunc(r.Job.Steps[:slices.Index(r.Job.Steps, step)+1], func(earlier *parser.Step) bool { return slices.Contains(variablesOf(earlier), name) })
 	}
-	return digest.Of(append(parts, r.varsDigest(func(name string) bool { return slices.Contains(used, name) }))...)
+	return digest.Of(append(parts, r.varsDigest(used))...)
 }
 
 func statedKeys(endpoint parser.Endpoint) (stated []string) {

@@ -41,6 +41,7 @@ func (s *stepRun) consultReceipts(ctx context.Context, keeper datasource.Receipt
 		return err
 	}
 	r, key := s.parent, s.parent.receiptKey(s.Step)
+	key.RunID = r.record.ID
 	found, err := keeper.Receipts(ctx, key)
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func (s *stepRun) consultReceipts(ctx context.Context, keeper datasource.Receipt
 				"the period, timezone or defaultStart has changed: finish this time as it began, with --period and --default-start, or %s",
 				strings.TrimPrefix(receipt.Slot, WindowSlot), r.startOver())
 		}
-		if !replayed {
+		if !replayed && receipt.RunID != r.record.ID {
 			if err := r.Project.unedited(r.Request, receipt.Step, receipt.Fingerprint, receipt.RunID); err != nil {
 				return err
 			}

@@ -24,6 +24,8 @@ type Request struct {
 	Args string
 	// Replay runs flows on their dead letters.
 	Replay bool
+	// Followed says that the next slot of the job is about to run.
+	Followed bool
 	// Gate, if set, lets each step that writes wait for its turn among parallel
 	// runs. Leave is told whether the step succeeded.
 	Gate func(ctx context.Context, step *parser.Step) (leave func(ok bool), err error)

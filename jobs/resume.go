@@ -84,6 +84,9 @@ func (r *run) requireFit(step *parser.Step) error {
 			}
 		}
 	}
+	if len(r.history.committed) == 0 {
+		return nil
+	}
 	read := false
 	for _, later := range r.Job.Steps[at+1:] {
 		read = read || Reads(later, step)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/duckdb"
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/jobs/runlog"
@@ -43,6 +45,7 @@ func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 		expanded, err := r.vars.SQL(step.SQL, step.SQLPos, step.SQLDialect)
 		return expanded.Text, step.SQLDialect, err
 	}
+	env.KeepsFiles = onlyMovesRows(step) && !slices.ContainsFunc(r.Job.Steps, repeats)
 	r.offerServices(env)
 	return &stepRun{Step: step, parent: r, record: record, env: env}
 }
@@ -62,6 +65,9 @@ func originOf(fetched bool) variables.Origin {
 
 // run reads and writes, and returns the rows written.
 func (s *stepRun) run(ctx context.Context) (int64, error) {
+	if !onlyMovesRows(s.Step) {
+		s.parent.closeIdleFiles()
+	}
 	if err := s.configure(ctx); err != nil {
 		return 0, err
 	}
@@ -194,6 +200,9 @@ func (s *stepRun) configure(ctx context.Context) error {
 // expandSQL also notes the SQL for the run log; that of the first pass, in a loop.
 func (s *stepRun) expandSQL(vars *variables.Set, dialect sql.Dialect) (variables.Expanded, error) {
 	expanded, err := vars.SQL(s.SQL, s.SQLPos, dialect)
+	if duckdb.MayOpenFile(expanded.Text) {
+		s.parent.closeIdleFiles()
+	}
 	if s.record.SQL == "" {
 		s.record.SQL = expanded.Shown
 	}

@@ -41,7 +41,10 @@ func (p *Plan) Run(ctx context.Context, finished func()) ([]*runlog.Run, error) 
 }
 
 func (p *Plan) runSlots(ctx context.Context, slots []jobs.Slot, finished func()) ([]*runlog.Run, error) {
-	turns := newTurns(p.base)
+	turns := &turns{} // One window at a time waits for nothing.
+	if p.parallel > 1 {
+		turns = newTurns(p.base)
+	}
 	runs, failures := make([]*runlog.Run, len(slots)), make([]error, len(slots))
 	places := make(chan struct{}, p.parallel)
 	var running sync.WaitGroup
@@ -54,6 +57,7 @@ func (p *Plan) runSlots(ctx context.Context, slots []jobs.Slot, finished func())
 			break
 		}
 		request := p.Request(slot)
+		request.Followed = i < len(slots)-p.parallel
 		gate, end := turns.next()
 		if p.parallel > 1 {
 			request.Gate = gate
@@ -91,12 +95,10 @@ type ending struct {
 
 func newTurns(request jobs.Request) *turns {
 	t := &turns{steps: request.Steps(), creating: map[*parser.Step]chan struct{}{}}
-	for _, step := range slices.Backward(t.steps) {
+	for i, step := range slices.Backward(t.steps) {
 		// A step that reads what a later one writes has to see the window before it.
 		if jobs.IsOrdered(request.Job, step) || jobs.Executes(step) ||
-			slices.ContainsFunc(t.steps, func(writer *parser.Step) bool {
-				return slices.Index(t.steps, writer) >= slices.Index(t.steps, step) && jobs.Reads(step, writer)
-			}) {
+			slices.ContainsFunc(t.steps[i:], func(writer *parser.Step) bool { return jobs.Reads(step, writer) }) {
 			t.serial = step
 		}
 		if jobs.Writes(step) {

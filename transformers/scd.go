@@ -2,9 +2,8 @@ package transformers
 
 import (
 	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +28,7 @@ type scdSource struct {
 }
 
 // Open copies the stored versions into a scratch database, and has scd2 write the new rows to it.
-func (s *scdSource) Open(ctx context.Context, env *datasource.Env, _ datasource.Read) (rows.Stream, error) {
+func (s *scdSource) Open(ctx context.Context, env *datasource.Env, _ datasource.Read) (_ rows.Stream, err error) {
 	p, err := s.open(ctx, env)
 	if err != nil {
 		return nil, err
@@ -37,15 +36,23 @@ func (s *scdSource) Open(ctx context.Context, env *datasource.Env, _ datasource.
 	if err := p.stored.require("dwViewName", startTime, endTime, isActive, isLatest); err != nil {
 		return nil, err
 	}
-	dir, err := env.Scratch()
+	data, quiet := sql.DuckDB.QuoteNames(p.data), *env
+	quiet.Meter = &rows.Meter{}
+	scratch, err := duckdb.OpenScratch(ctx, &quiet)
 	if err != nil {
 		return nil, err
 	}
-	place := []setting{{"filePath", filepath.Join(dir, rand.Text()+".duckdb")}, {"tableName", p.stored.name}}
-	data, quiet := sql.DuckDB.QuoteNames(p.data), *env
-	quiet.Meter = &rows.Meter{}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, scratch.Close())
+		}
+	}()
 	write := func(mode datasource.WriteMode, rules relational.Rules, query string, settings ...setting) error {
-		sink, err := openTarget(ctx, &quiet, duckdb.Connector, mode, append(settings, place...))
+		var table relational.WriteKeys
+		if err := configure(&table, append(settings, setting{"tableName", p.stored.name})); err != nil {
+			return err
+		}
+		sink, err := scratch.Sink(ctx, table, mode)
 		if err != nil {
 			return err
 		}
@@ -73,11 +80,7 @@ func (s *scdSource) Open(ctx context.Context, env *datasource.Env, _ datasource.
 		return nil, err
 	}
 
-	result := duckdb.Connector.NewSource()
-	if err := configure(result, place); err != nil {
-		return nil, err
-	}
-	return result.Open(ctx, env, datasource.Read{SQL: fmt.Sprintf(`select %s, start_time, end_time, is_active,
+	return scratch.Result(ctx, fmt.Sprintf(`select %s, start_time, end_time, is_active,
 		if(row_number() over (partition by %s order by start_time desc, end_time desc nulls first) = 1, coalesce(is_latest, '1'), '0') as is_latest, %s from %s`,
-		data, sql.DuckDB.QuoteNames(s.Key), p.trailer(p.timeOf(p.fresh, s.PartField)), p.stored.name)})
+		data, sql.DuckDB.QuoteNames(s.Key), p.trailer(p.timeOf(p.fresh, s.PartField)), p.stored.name))
 }

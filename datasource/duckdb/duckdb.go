@@ -4,7 +4,11 @@ package duckdb
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
@@ -45,6 +49,7 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 	if err != nil {
 		return nil, err
 	}
+	db.note(query)
 	// The step's target may already have the file open for writing.
 	result, err := db.Query(ctx, "begin transaction read only;"+query)
 	if err != nil {
@@ -104,16 +109,39 @@ func (s *sink) writeAsDecimals(ctx context.Context, in rows.Stream) (count int64
 	if err != nil {
 		return 0, err
 	}
-	sized, err := engine.Query(ctx, "from _etl_unsized", sql.Input{Name: "_etl_unsized", Rows: in})
+	// A column with numbers that long cannot spare any digits for more places.
+	long := make([]bool, len(in.Schema()))
+	measured := rows.Transform(in, in.Schema(), func(batch arrow.RecordBatch, _ int64) (arrow.RecordBatch, error) {
+		for i, column := range in.Schema() {
+			long[i] = long[i] || column.Type.Kind == rows.Numeric && hasLongNumber(batch.Column(i).(*array.String))
+		}
+		return batch, nil
+	})
+	sized, err := engine.Query(ctx, "from _etl_unsized", sql.Input{Name: "_etl_unsized", Rows: measured})
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, sized.Close()) }()
-	return s.inTurn(ctx, func() (int64, error) { return s.Sink.Write(ctx, sized) })
+	marked := rows.MarkInferred(sized, func(i int, _ rows.Column) bool {
+		return in.Schema()[i].Inferred || in.Schema()[i].Type.Kind == rows.Numeric && !long[i]
+	})
+	return s.inTurn(ctx, func() (int64, error) { return s.Sink.Write(ctx, marked) })
+}
+
+func hasLongNumber(numbers *array.String) bool {
+	for i := range numbers.Len() {
+		if whole, _, _ := strings.Cut(numbers.Value(i), "."); len(whole) > rows.RoomyWholeDigits {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *sink) Execute(ctx context.Context, script string) (int64, error) {
-	return s.inTurn(ctx, func() (int64, error) { return s.Sink.Execute(ctx, script) })
+	return s.inTurn(ctx, func() (int64, error) {
+		s.conn.note(script)
+		return s.Sink.Execute(ctx, script)
+	})
 }
 
 func (s *sink) Forget(ctx context.Context, series string, from, to time.Time) (int64, error) {

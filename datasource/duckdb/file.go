@@ -33,6 +33,9 @@ type file struct {
 	turn chan struct{}
 	// unused says that the file is new and nothing has been written to it.
 	unused atomic.Bool
+	// spare is the user that keeps the file open between steps, unless altered says that one may have changed its settings.
+	spare   *handle
+	altered atomic.Bool
 }
 
 var files = struct {
@@ -43,8 +46,11 @@ var files = struct {
 // handle is one step's session with a file.
 type handle struct {
 	*embedded.Engine
-	file  *file
-	leave sync.Once
+	file    *file
+	leave   sync.Once
+	lingers bool
+	// expiry is set for a spare.
+	expiry *time.Timer
 }
 
 func missing(path string) bool {
@@ -57,6 +63,8 @@ func missing(path string) bool {
 func acquire(ctx context.Context, env *datasource.Env, path string, write bool) (*handle, error) {
 	files.Lock()
 	for f := files.byPath[path]; write && f != nil && !f.writable; f = files.byPath[path] {
+		f.altered.Store(true) // Nobody is to keep us waiting.
+		_ = f.dropSpare()
 		files.Unlock()
 		select {
 		case <-f.closed:
@@ -83,7 +91,8 @@ func join(env *datasource.Env, path string, write bool) (_ *handle, err error) {
 	f := files.byPath[path]
 	if f == nil {
 		f = &file{path: path, writable: write, closed: make(chan struct{}), turn: make(chan struct{}, 1)}
-		if f.unused.Store(write && missing(path)); write {
+		if write && !strings.HasPrefix(path, inMemory) {
+			f.unused.Store(missing(path))
 			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 				return nil, err
 			}
@@ -109,26 +118,41 @@ func join(env *datasource.Env, path string, write bool) (_ *handle, err error) {
 	}
 	f.users++
 	files.byPath[path] = f
-	return &handle{Engine: engine, file: f}, nil
+	return &handle{Engine: engine, file: f, lingers: env.KeepsFiles}, f.dropSpare()
 }
 
-// Close ends the session. The last to leave removes a new file that nobody has written to.
+// Close ends the session.
 func (h *handle) Close() (err error) {
 	h.leave.Do(func() {
 		files.Lock()
 		defer files.Unlock()
-		f := h.file
-		err = h.Engine.Close()
-		if f.users--; f.users > 0 {
-			return
+		if f := h.file; h.lingers && f.users == 1 && !f.unused.Load() && !f.altered.Load() {
+			f.linger()
 		}
-		delete(files.byPath, f.path)
-		close(f.closed)
-		if err = errors.Join(err, os.RemoveAll(f.spill)); f.unused.Load() {
-			err = errors.Join(err, os.Remove(f.path))
-		}
+		err = h.depart()
 	})
 	return err
+}
+
+// depart needs the lock of files. The last to leave removes a new file that nobody has written to.
+func (h *handle) depart() error {
+	f, err := h.file, h.Engine.Close()
+	if f.users--; f.users > 0 {
+		return err
+	}
+	delete(files.byPath, f.path)
+	close(f.closed)
+	if err = errors.Join(err, os.RemoveAll(f.spill)); f.unused.Load() {
+		err = errors.Join(err, os.Remove(f.path))
+	}
+	return err
+}
+
+// note is told of the user's SQL before it runs.
+func (h *handle) note(script string) {
+	if !leavesNoSetting(script) {
+		h.file.altered.Store(true)
+	}
 }
 
 // inTurn runs write when no other is running.
