@@ -58,6 +58,8 @@ func main() {
 	})
 	root.AddCommand(runCommand(out), planCommand(out), scheduleCommand(out), forgetCommand(out), replayCommand(out), historyCommand(out), uiCommand(out))
 	root.AddCommand(singleJobCommand(out), batchJobCommand(out), encryptCommand(out), generatorCommand())
+	root.AddCommand(initCommand(out), testCommand(out), versionCommand(out))
+	addHelp(root)
 	ctx := untilSignal()
 	folder.FollowParent()
 	err := stall.SetLimit(os.Getenv(stall.Variable))

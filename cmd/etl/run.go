@@ -19,16 +19,20 @@ import (
 
 func runCommand(out *console) *cobra.Command {
 	var v invocation
+	var preview previewFlags
 	command := &cobra.Command{
 		Use:   "run FILE|DIR...",
 		Short: "Run the windows that are due",
 		Example: `  etl run job.sql
   etl run job.sql --from 2024-03-01 --to 2024-04-01 --parallel 4
   etl run job.sql --var region=north --output json
+  etl run job.sql --until orders
   etl run jobs/`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if !isOneFile(args) {
+			if command.Flags().Changed("until") || command.Flags().Changed("limit") {
+				return preview.run(out, command, &v, args)
+			} else if !isOneFile(args) {
 				return runFolder(command.Context(), out, command, args)
 			}
 			runs, err := v.run(out, command, args[0])
@@ -39,6 +43,7 @@ func runCommand(out *console) *cobra.Command {
 		},
 	}
 	v.runFlags(command)
+	preview.register(command)
 	return command
 }
 

@@ -31,6 +31,9 @@ type Config struct {
 	Confine string
 }
 
+// Version returns that of the linked DuckDB.
+func Version() string { return duck.LibraryVersion() }
+
 type database struct {
 	handle duck.Database
 	path   string

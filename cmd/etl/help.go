@@ -1,0 +1,74 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etl-run/etl/internal/table"
+	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/transformers"
+)
+
+// commandGroups are the sections of etl --help. Cobra lists the other commands last.
+var commandGroups = []struct {
+	title string
+	names []string
+}{
+	{"Write jobs:", []string{"init", "check", "test", "plan", "encrypt"}},
+	{"Run jobs:", []string{"run", "schedule", "forget", "replay"}},
+	{"See what has happened:", []string{"history", "ui"}},
+	{"SharpETL's command lines:", []string{"single-job", "batch-job"}},
+}
+
+// addHelp groups the commands of root, and has shells complete their arguments and flags.
+func addHelp(root *cobra.Command) {
+	root.Example = `  etl init revenue && cd revenue
+  etl test
+  etl run jobs/daily_revenue.sql --from 2024-03-01 --to 2024-03-04`
+	root.InitDefaultCompletionCmd()
+	for _, group := range commandGroups {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+	}
+	completeFlag(root, "log-level", oneOf("trace", "debug", "info", "warn", "error"))
+	for _, command := range root.Commands() {
+		for _, group := range commandGroups {
+			if slices.Contains(group.names, command.Name()) {
+				command.GroupID = group.title
+			}
+		}
+		switch use := command.Use; {
+		case command.Name() == "completion":
+			command.Example = "  source <(etl completion bash)\n  etl completion fish >~/.config/fish/completions/etl.fish"
+		case strings.Contains(use, "FILE") || strings.Contains(use, "JOB") || strings.Contains(use, "FLOW"):
+			command.ValidArgsFunction = cobra.FixedCompletions([]string{"sql", "conf", "yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
+		case strings.Contains(use, "DIR"):
+			command.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+		default:
+			command.ValidArgsFunction = cobra.NoFileCompletions
+		}
+		completeFlag(command, "output", oneOf("text", "json"))
+		completeFlag(command, "until", stepIDs)
+		completeFlag(command, "exclude-steps", stepIDs)
+	}
+}
+
+func completeFlag(command *cobra.Command, name string, complete cobra.CompletionFunc) {
+	_ = command.RegisterFlagCompletionFunc(name, complete) // Not every command has the flag.
+}
+
+func oneOf(values ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+}
+
+func stepIDs(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		if job, _, err := parser.ParseFile(args[0], transformers.Connectors); err == nil {
+			for _, step := range job.Steps {
+				ids = append(ids, cobra.CompletionWithDesc(table.Printable(step.ID), step.Source.Connector.Name+" to "+step.Target.Connector.Name))
+			}
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
