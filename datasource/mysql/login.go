@@ -26,6 +26,8 @@ type login struct {
 	localInfile bool
 	// logsStatements says that the binary log rules out READ COMMITTED.
 	logsStatements bool
+	// keepsFewWarnings says that max_error_count has to be raised, for which MySQL wants a privilege.
+	keepsFewWarnings bool
 	// functions are the lower-case names of the stored functions, once asked for.
 	functions []string
 }
@@ -37,7 +39,7 @@ var keptModes = []string{
 }
 
 // The timeouts are a year, the most that servers take: the other end of a step sets the pace.
-const sessionSettings = `set autocommit = 1, sql_notes = 1, max_error_count = 1024, sql_safe_updates = 0,
+const sessionSettings = `set autocommit = 1, sql_notes = 1, sql_safe_updates = 0,
 	sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824,
 	net_write_timeout = 31536000, wait_timeout = 31536000, time_zone = '%s', sql_mode = '%s'`
 
@@ -101,7 +103,7 @@ func (c *conn) logIn(ctx context.Context) (err error) {
 
 func (c *conn) learnServer(ctx context.Context) error {
 	found, err := relational.Lookup(ctx, c.link, `select connection_id(), version(), @@sql_mode, @@max_allowed_packet, @@local_infile,
-		@@log_bin and @@binlog_format = 'STATEMENT', `+serverName+` limit 1`)
+		@@log_bin and @@binlog_format = 'STATEMENT', `+serverName+`, @@max_error_count limit 1`)
 	if err != nil {
 		return err
 	}
@@ -111,6 +113,9 @@ func (c *conn) learnServer(ctx context.Context) error {
 	if strings.Contains(server[1], "MariaDB") {
 		c.system = "mariadb"
 	}
+	// Older servers come with 64, which shows a statement's first warnings well enough.
+	warnings, _ := strconv.Atoi(server[7])
+	c.keepsFewWarnings = warnings < 64 || c.system == "mariadb"
 	modes := slices.DeleteFunc(strings.Split(server[2], ","), func(mode string) bool { return !slices.Contains(keptModes, mode) })
 	c.sqlMode = strings.Join(append(modes, "STRICT_ALL_TABLES", "NO_AUTO_VALUE_ON_ZERO", "NO_ENGINE_SUBSTITUTION"), ",")
 	c.maxPacket, err = strconv.Atoi(server[3])
@@ -122,6 +127,9 @@ func (c *conn) writesRows() bool { return c.mode != "" && c.mode != datasource.E
 // setUp returns the statement that starts each session.
 func (c *conn) setUp() string {
 	statement := fmt.Sprintf(sessionSettings, c.sessionZone, c.sqlMode)
+	if c.keepsFewWarnings {
+		statement += ", max_error_count = 1024"
+	}
 	if c.writesRows() {
 		// Otherwise a new TIMESTAMP column takes the time of each update, and of each NULL.
 		statement += ", default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB, explicit_defaults_for_timestamp = on"
