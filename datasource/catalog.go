@@ -72,6 +72,9 @@ type TableWrite struct {
 	// Create allows a missing table to be made, with the rows' columns and PartitionBy.
 	Create      bool
 	PartitionBy []string
-	// Fit returns in with just the columns and types of table, followed by any columns to add to it.
-	Fit func(in rows.Stream, table Table) (rows.Stream, error)
+	// Delta asks that such a table be in Delta's format, where the Catalog has formats.
+	Delta bool
+	// Match returns the columns of table, followed by any to add to it, and for
+	// each its position in result, or -1 where it is to be NULL.
+	Match func(result rows.Schema, table Table) (origins []int, columns rows.Schema, err error)
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/metastore"
 	"github.com/etl-run/etl/datasource/warehouse"
 	"github.com/etl-run/etl/internal/digest"
 	"github.com/etl-run/etl/parser"
@@ -109,7 +110,13 @@ func (w *workspace) warehouse() *warehouse.Warehouse {
 	return w.tables
 }
 
-func (w *workspace) catalog() (datasource.Catalog, error) { return w.warehouse(), nil }
+func (w *workspace) catalog() (datasource.Catalog, error) {
+	if !w.onCluster() {
+		return w.warehouse(), nil
+	}
+	engine, err := w.clusterEngine()
+	return metastore.New(engine), err
+}
 
 // duckDBEngine is the local engine with the warehouse's tables.
 func (w *workspace) duckDBEngine() (sql.Engine, error) {
@@ -132,7 +139,11 @@ func (w *workspace) sparkEngine() (sql.Engine, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.spark == nil {
-		w.spark = spark.New(embedded, spark.Config{Zone: w.job.Zone, Catalog: tables, Warn: func(message string) { w.log.Warn(message) }})
+		engine := spark.New(embedded, spark.Config{Zone: w.job.Zone, Catalog: tables, Warn: func(message string) { w.log.Warn(message) }})
+		if err := w.project.adaptSpark(w.ctx, engine, w.job); err != nil {
+			return nil, err
+		}
+		w.spark = engine
 	}
 	return w.spark, nil
 }

@@ -18,6 +18,8 @@ type Cluster interface {
 	// Write has the cluster store in, and counts the rows. It is not atomic, so
 	// its place is one that the caller then publishes. The caller closes in.
 	Write(ctx context.Context, in rows.Stream, to Location) (int64, error)
+	// Fix computes the rows of in now, and returns a stream that it Holds. The caller closes both.
+	Fix(ctx context.Context, in rows.Stream) (rows.Stream, error)
 	// With runs work under other settings, and then puts the session's own back.
 	With(ctx context.Context, settings map[string]string, work func() error) error
 	// NewTicket names a statement before it starts, in letters, digits and hyphens.

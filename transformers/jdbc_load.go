@@ -11,7 +11,6 @@ import (
 	"github.com/etl-run/etl/datasource/postgres"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
-	"github.com/etl-run/etl/sql"
 )
 
 var jdbcLoad = &datasource.Connector{
@@ -23,7 +22,7 @@ var jdbcLoad = &datasource.Connector{
 }
 
 type loadSource struct {
-	From         string    `key:"updateTable" required:"true" help:"The temp table of new rows."`
+	From         string    `key:"updateTable" temp:"true" required:"true" help:"The temp table of new rows."`
 	DBName       string    `key:"currentDb" required:"true" help:"The connection to use."`
 	DBType       string    `key:"currentDbType" required:"true" help:"The middle of the connection's keys, such as postgres or mysql."`
 	Table        string    `key:"currentTable" required:"true" help:"The table to change, as name or schema.name."`
@@ -54,11 +53,11 @@ func (s *loadSource) run(ctx context.Context, env *datasource.Env) error {
 	if !slices.ContainsFunc(s.Columns.names(), func(name string) bool { return strings.EqualFold(name, s.UpdateTime) }) {
 		return fmt.Errorf("businessUpdateTime is %q, which currentTableColumnsAndType has to list", s.UpdateTime)
 	}
-	columns := sql.DuckDB.QuoteNames(s.Columns.names())
+	columns := from.dialect.QuoteNames(s.Columns.names())
 	mode, rules := datasource.Upsert, relational.Rules{OnlyChanges: true, DeleteMissing: s.UpdateType == fullLoad}
 	if s.SlowChanging {
 		mode, rules = datasource.SCD2, relational.Rules{FirstStart: createdAt, Active: isActive, Placeholder: isAutoCreated}
-		columns += ", " + quoteName(created) + " as " + createdAt
+		columns += ", " + from.dialect.QuoteName(created) + " as " + createdAt
 	}
 	settings := append(versionSettings(s.Key, s.UpdateTime, isLatest, s.UpdateType, s.snapshotGuard), setting{"onLateRow", "ignore"}, setting{"createTable", "false"})
 	sink, err := s.openTable(ctx, env, mode, settings)

@@ -40,22 +40,44 @@ var quoteName = sql.DuckDB.QuoteName
 
 // tempTable is a table of an earlier step.
 type tempTable struct {
-	engine sql.Engine
+	engine  sql.Engine
+	dialect sql.Dialect
 	// key is the one that names the table, and name is quoted.
 	key, name string
 	columns   rows.Schema
 }
 
 func findTemp(ctx context.Context, env *datasource.Env, key, name string) (*tempTable, error) {
-	engine, err := env.Engine()
-	if err != nil {
-		return nil, err
-	}
 	all, err := local.ReadTemp(ctx, env, name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
-	return &tempTable{engine: engine, key: key, name: quoteName(local.TempName(name)), columns: all.Schema()}, all.Close()
+	t := &tempTable{dialect: sql.DuckDB, key: key, columns: all.Schema()}
+	if t.engine = sql.HolderOf(all); t.engine != nil {
+		t.dialect = sql.Spark
+	} else {
+		t.engine, err = env.Engine()
+	}
+	t.name = t.dialect.QuoteName(local.TempName(name))
+	return t, errors.Join(err, all.Close())
+}
+
+// findEmbedded is findTemp for DuckDB's SQL. It copies a table that is on a cluster.
+func findEmbedded(ctx context.Context, env *datasource.Env, key, name string) (*tempTable, error) {
+	t, err := findTemp(ctx, env, key, name)
+	if err != nil || t.dialect == sql.DuckDB {
+		return t, err
+	}
+	if t.engine, err = env.Engine(); err != nil {
+		return nil, err
+	}
+	all, err := local.ReadTemp(ctx, env, name)
+	if err != nil {
+		return nil, err
+	}
+	_, err = t.engine.Store(ctx, local.TempName(name), all, &rows.Meter{})
+	t.dialect, t.name = sql.DuckDB, quoteName(local.TempName(name))
+	return t, errors.Join(err, all.Close())
 }
 
 // require fails unless the table has the columns that key names.
@@ -73,8 +95,8 @@ func (t *tempTable) require(key string, names ...string) error {
 
 // views are the arguments of SCD and NonSCD.
 type views struct {
-	New        string   `key:"odsViewName" required:"true" help:"The temp table of new rows."`
-	Stored     string   `key:"dwViewName" required:"true" help:"The temp table of the stored rows that they may affect."`
+	New        string   `key:"odsViewName" temp:"true" required:"true" help:"The temp table of new rows."`
+	Stored     string   `key:"dwViewName" temp:"true" required:"true" help:"The temp table of the stored rows that they may affect."`
 	Key        []string `key:"primaryFields" required:"true" help:"The columns that all versions of a row share."`
 	Surrogate  string   `key:"surrogateField" help:"A generated key, in which a difference is no change."`
 	CreateTime string   `key:"createTimeField" help:"When a row was created. By default, updateTimeField."`
@@ -110,10 +132,10 @@ type viewPair struct {
 func (v *views) open(ctx context.Context, env *datasource.Env) (p *viewPair, err error) {
 	p = &viewPair{views: v, runID: env.Run.ID}
 	v.CreateTime = cmp.Or(v.CreateTime, v.UpdateTime)
-	if p.fresh, err = findTemp(ctx, env, "odsViewName", v.New); err != nil {
+	if p.fresh, err = findEmbedded(ctx, env, "odsViewName", v.New); err != nil {
 		return nil, err
 	}
-	if p.stored, err = findTemp(ctx, env, "dwViewName", v.Stored); err != nil {
+	if p.stored, err = findEmbedded(ctx, env, "dwViewName", v.Stored); err != nil {
 		return nil, err
 	}
 	name, _, err := env.Settings.Get("etl.default.jobId.column")

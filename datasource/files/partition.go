@@ -34,6 +34,9 @@ func (s *sink) writePartitions(ctx context.Context, stage *stage, in rows.Stream
 }
 
 func (s *sink) stagePartitions(ctx context.Context, stage *stage, in rows.Stream) (total int64, err error) {
+	if count, staged, err := s.stageOnCluster(ctx, stage, in); staged || err != nil {
+		return count, err
+	}
 	engine, err := s.env.Engine()
 	if err != nil {
 		return 0, err

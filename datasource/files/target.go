@@ -41,6 +41,8 @@ type Writer struct {
 	KeepsOld bool
 	// Write fills one file. Text and Binary make one from an encoder.
 	Write WriteFunc
+	// OnCluster is set where a Spark cluster can write a new file as Write does.
+	OnCluster *ClusterWriter
 }
 
 // WriteFunc writes what out.Old holds, if anything, and then all rows of in to
@@ -164,7 +166,14 @@ func (s *sink) writeFile(ctx context.Context, stage *stage, in rows.Stream) (cou
 			return 0, err
 		}
 	}
-	if count, err = stage.write(ctx, filepath.Base(s.path), out, in, s.format.Write); err != nil {
+	staged := false
+	if out.Old == nil {
+		count, staged, err = s.stageOnCluster(ctx, stage, in)
+	}
+	if !staged && err == nil {
+		count, err = stage.write(ctx, filepath.Base(s.path), out, in, s.format.Write)
+	}
+	if err != nil {
 		return 0, err
 	}
 	if err := stage.takeTurn(ctx); err != nil {

@@ -29,6 +29,8 @@ type conn struct {
 	mode datasource.WriteMode
 	// loaded are the columns of the table last loaded.
 	loaded []column
+	// rounded are the columns of the last result whose values the server stores otherwise than it shows them.
+	rounded []string
 
 	idle    *datasource.Idle
 	idleKey string

@@ -51,11 +51,13 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 		c.zeroDatesAreNull = s.ZeroDates == "null"
 	}
 	var declared []column
+	var table *relational.Name
 	if statements, _ := sql.MySQL.Split(read.SQL); len(statements) > 0 {
 		c.judgeQuery(ctx, query)
 		query, err = c.enterZone(ctx, query)
 	} else {
 		name, _ := relational.ParseName(s.TableName, s.DBName) // Query has checked it.
+		table = &name
 		declared, err = c.columns(ctx, name)
 	}
 	if err != nil {
@@ -65,10 +67,14 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 		return nil, err
 	}
 	stream, err = c.query(ctx, query, true)
-	if err == nil {
-		keepDeclarations(stream.Schema(), declared)
+	if err != nil {
+		return nil, err
 	}
-	return stream, err
+	keepDeclarations(stream.Schema(), declared)
+	if env.Cluster == nil {
+		return stream, nil
+	}
+	return &movable{Stream: stream, source: s, env: env, conn: c, query: query, table: table}, nil
 }
 
 type target struct {

@@ -190,7 +190,7 @@ func (c *conn) decoders(opened result) (rows.Schema, []decoder) {
 		case native == "time" || native == "datetime" || native == "timestamp":
 			native += fmt.Sprintf("(%d)", min(scale, 6))
 		case native == "double" && scale <= maxScale:
-			d.decimals = int(scale)
+			d.decimals, c.rounded = int(scale), append(c.rounded, name)
 		}
 		column := rows.Column{Name: name, Type: typeOf(native)}
 		column.Type.Tick = 0

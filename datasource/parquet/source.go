@@ -53,10 +53,21 @@ func (s *source) OpenAll(ctx context.Context, env *datasource.Env, loop datasour
 			return engine.Query(ctx, cutRuns(layouts, 0, 1)[0].query(chosen, schema, constants)+" limit 0")
 		}
 		var selects []string
-		for _, run := range cutRuns(layouts, from, to) {
+		runs := cutRuns(layouts, from, to)
+		for _, run := range runs {
 			selects = append(selects, run.query(chosen, schema, constants))
 		}
-		return engine.Query(ctx, strings.Join(selects, "\nunion all\n"))
+		in, err := engine.Query(ctx, strings.Join(selects, "\nunion all\n"))
+		if err != nil || len(chosen) != to-from { // The passes of a loop are united here.
+			return in, err
+		}
+		return files.Movable(env, in, chosen, func(ctx context.Context, on sql.Cluster) (rows.Stream, error) {
+			scans, err := scanOn(ctx, env, on, runs, chosen, schema)
+			if scans == nil {
+				return nil, err
+			}
+			return files.UniteScans(ctx, on, scans, in.Schema(), chosen, constants)
+		}), nil
 	}, nil
 }
 

@@ -33,7 +33,7 @@ func (t *target) Validate(datasource.WriteMode) error {
 
 func (t *target) Open(_ context.Context, env *datasource.Env, mode datasource.WriteMode) (datasource.Sink, error) {
 	w := &writer{target: t, env: env}
-	return t.Sink(env, mode, files.Writer{Extension: extension, Columns: w.columns, Write: w.write})
+	return t.Sink(env, mode, files.Writer{Extension: extension, Columns: w.columns, Write: w.write, OnCluster: t.onCluster()})
 }
 
 type writer struct {

@@ -39,7 +39,7 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{server: server, session: session, query: query}
+	r := &reader{env: env, server: server, session: session, query: query}
 	opened, err := r.open(ctx, env, s.PartitionKeys)
 	if err != nil {
 		return nil, errors.Join(err, session.Close())
@@ -49,6 +49,7 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 
 // reader is one query in a read-only transaction.
 type reader struct {
+	env     *datasource.Env
 	server  server
 	session *session
 	query   string

@@ -30,6 +30,9 @@ type Sink struct {
 	// undo reverses, last first, the statements that a rollback cannot.
 	undo []string
 
+	// landed is set where a cluster has sent the rows to the database.
+	landed *landing
+
 	shelf   shelf
 	receipt *datasource.Receipt // to issue, or nil
 	// void are conditions for the receipts that the write removes.
@@ -65,15 +68,34 @@ func (s *Sink) Declared() rows.Schema {
 // Close implements datasource.Sink.
 func (s *Sink) Close() error { return s.conn.Close() }
 
-// Write implements datasource.Sink.
-func (s *Sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
+// Fit implements datasource.Fitter. Without a result, it tells only whether the table is there.
+func (s *Sink) Fit(result rows.Schema) error {
+	if err := s.requireTable(); err != nil || result == nil {
+		return err
+	}
+	if _, err := s.match(result); err != nil {
+		return fmt.Errorf("table %s: %w", s.name, err)
+	}
+	return nil
+}
+
+func (s *Sink) requireTable() error {
 	switch {
 	case s.table != nil:
 	case s.mode == datasource.Delete:
-		return 0, fmt.Errorf("table %s does not exist, so there is nothing to delete from", s.name)
+		return fmt.Errorf("table %s does not exist, so there is nothing to delete from", s.name)
 	case !s.keys.CreateTable:
-		return 0, fmt.Errorf("table %s does not exist; create it, or set createTable=true", s.name)
-	case slices.ContainsFunc(in.Schema(), func(c rows.Column) bool { return c.Untyped }):
+		return fmt.Errorf("table %s does not exist; create it, or set createTable=true", s.name)
+	}
+	return nil
+}
+
+// Write implements datasource.Sink.
+func (s *Sink) Write(ctx context.Context, in rows.Stream) (int64, error) {
+	if err := s.requireTable(); err != nil {
+		return 0, err
+	}
+	if s.table == nil && slices.ContainsFunc(in.Schema(), func(c rows.Column) bool { return c.Untyped }) {
 		// A table made from a header alone would keep all later numbers as text.
 		whole, empty, err := rows.Peek(in)
 		if in = whole; err != nil {

@@ -17,6 +17,11 @@ import (
 // write stores in and its receipt in one transaction.
 func (s *Sink) write(ctx context.Context, in rows.Stream) (count int64, err error) {
 	s.sweep(ctx)
+	in, cleanUp, err := s.land(ctx, in)
+	if err != nil {
+		return 0, err
+	}
+	defer cleanUp()
 	var left []string
 	if s.table == nil {
 		if left, err = s.leftReceipts(ctx); err != nil {
@@ -159,13 +164,16 @@ func (s *Sink) writeDirect(ctx context.Context, l *layout, in rows.Stream) (int6
 	if err != nil {
 		return 0, err
 	}
+	if query, ok := s.landedAs(l); ok && s.mode == datasource.Overwrite {
+		return s.loadLanded(ctx, into, query, true)
+	}
 	if overwriter, ok := s.conn.(Overwriter); ok && s.mode == datasource.Overwrite {
 		return overwriter.Overwrite(ctx, into, in, s.env.Meter)
 	}
 	if err := s.deleteOld(ctx, l); err != nil {
 		return 0, err
 	}
-	return s.conn.Load(ctx, into, in, s.env.Meter)
+	return s.load(ctx, l, into, in)
 }
 
 // deleteOld removes the rows that an overwrite or a replace supersedes.

@@ -95,20 +95,14 @@ func (t *hiveTarget) Open(ctx context.Context, env *datasource.Env, mode datasou
 	if t.UseTargetSchema {
 		match = byNameOrPosition
 	}
-	return t.open(ctx, env, mode, func(in rows.Stream, table datasource.Table) (rows.Stream, error) {
-		origins, err := match(in.Schema(), table.Columns)
+	return t.open(ctx, env, datasource.TableWrite{Mode: mode, Match: func(result rows.Schema, table datasource.Table) ([]int, rows.Schema, error) {
+		origins, err := match(result, table.Columns)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		added, err := judgeLeftovers(in.Schema(), table.Columns, origins, t.OnNewColumn, env.Log)
-		if err != nil {
-			return nil, err
-		}
-		for _, position := range added {
-			origins = append(origins, origin{position: position})
-		}
-		return arrange(in, origins, slices.Concat(table.Columns, in.Schema().Select(added)), env.Zone)
-	})
+		added, err := judgeLeftovers(result, table.Columns, origins, t.OnNewColumn, env.Log)
+		return append(positionsOf(origins), added...), slices.Concat(table.Columns, result.Select(added)), err
+	}})
 }
 
 type deltaTarget struct{ targetKeys }
@@ -117,25 +111,22 @@ func (t *deltaTarget) Open(ctx context.Context, env *datasource.Env, mode dataso
 	if mode == datasource.MergeWrite {
 		mode = datasource.Overwrite // as in SharpETL
 	}
-	return t.open(ctx, env, mode, func(in rows.Stream, table datasource.Table) (rows.Stream, error) {
-		origins, err := byPosition(in.Schema(), table.Columns)
-		if err != nil {
-			return nil, err
-		}
-		return arrange(in, origins, table.Columns, env.Zone)
-	})
+	return t.open(ctx, env, datasource.TableWrite{Mode: mode, Delta: true, Match: func(result rows.Schema, table datasource.Table) ([]int, rows.Schema, error) {
+		origins, err := byPosition(result, table.Columns)
+		return positionsOf(origins), slices.Clone(table.Columns), err
+	}})
 }
 
-func (k *targetKeys) open(ctx context.Context, env *datasource.Env, mode datasource.WriteMode, fit func(rows.Stream, datasource.Table) (rows.Stream, error)) (datasource.Sink, error) {
-	if mode == datasource.Execute {
+func (k *targetKeys) open(ctx context.Context, env *datasource.Env, write datasource.TableWrite) (datasource.Sink, error) {
+	if write.Mode == datasource.Execute {
 		return executor{env}, nil
 	}
 	catalog, err := env.Catalog()
 	if err != nil {
 		return nil, err
 	}
-	write := datasource.TableWrite{Name: k.name(), Mode: mode, Create: k.CreateTable, PartitionBy: k.PartitionBy, Fit: fit}
-	if mode == datasource.MergeWrite {
+	write.Name, write.Create, write.PartitionBy = k.name(), k.CreateTable, k.PartitionBy
+	if write.Mode == datasource.MergeWrite {
 		write.Replaces = func() (string, error) {
 			script, dialect, err := env.SQL()
 			if err != nil {

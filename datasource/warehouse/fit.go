@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
 )
@@ -20,6 +21,27 @@ type origin struct {
 	// position is -1 for a constant, which is NULL unless it has a text.
 	position int
 	text     *string
+}
+
+func positionsOf(origins []origin) []int {
+	positions := make([]int, len(origins))
+	for i, o := range origins {
+		positions[i] = o.position
+	}
+	return positions
+}
+
+// matched returns in with just the columns and types of table, followed by any columns to add to it.
+func (s *sink) matched(in rows.Stream, table datasource.Table) (rows.Stream, error) {
+	positions, columns, err := s.Match(in.Schema(), table)
+	if err != nil {
+		return nil, err
+	}
+	origins := make([]origin, len(positions))
+	for i, position := range positions {
+		origins[i].position = position
+	}
+	return arrange(in, origins, columns, s.env.Zone)
 }
 
 // byName gives each column of table the result's of that name.

@@ -91,7 +91,7 @@ func (s *sink) fit(t *table, in rows.Stream) (fitted rows.Stream, define *defini
 	case s.PartitionBy != nil && !slices.EqualFunc(s.PartitionBy, t.PartitionBy, strings.EqualFold):
 		return nil, nil, fmt.Errorf("partitionBy is %q, but the table's partition columns are %q; leave the key out, or drop the table", s.PartitionBy, t.PartitionBy)
 	default:
-		if in, err = s.Fit(in, t.describe()); err != nil || len(in.Schema()) == len(t.Columns) {
+		if in, err = s.matched(in, t.describe()); err != nil || len(in.Schema()) == len(t.Columns) {
 			return in, nil, err
 		}
 	}

@@ -29,6 +29,19 @@ func secretsIn(ctx context.Context, location sql.Location) []string {
 	return slices.DeleteFunc(slices.Clone(sql.Secrets(ctx)), func(secret string) bool { return !strings.Contains(values, secret) })
 }
 
+// Fix implements sql.Cluster.
+func (e *Engine) Fix(ctx context.Context, in rows.Stream) (rows.Stream, error) {
+	f, err := e.adopt(ctx, in, nil)
+	if err == nil && !f.fixed {
+		err = e.fix(ctx, &f)
+	}
+	if err != nil {
+		e.discard(f)
+		return nil, err
+	}
+	return e.stream(ctx, f), nil
+}
+
 // With implements sql.Cluster.
 func (e *Engine) With(ctx context.Context, settings map[string]string, work func() error) error {
 	keys := slices.Collect(maps.Keys(settings))
