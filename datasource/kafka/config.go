@@ -13,6 +13,9 @@ type SourceConfig struct {
 	Topics []string
 	// Properties apply in order, so a later one wins.
 	Properties []Property
+
+	// given, in a test, is what OpenTable returns.
+	given *Table
 }
 
 // SinkConfig is a Kafka sink of a flow.

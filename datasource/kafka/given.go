@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -28,8 +29,8 @@ func (s *givenSource) Open(ctx context.Context, env *datasource.Env, _ datasourc
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(s.Topics, func(topic string) bool { _, given := s.topics[topic]; return given }) {
-		return nil, fmt.Errorf("the test gives no messages for the topic %s; add them under given.kafka", s.Topics[0])
+	if err := requireGiven(s.Topics, s.topics); err != nil {
+		return nil, err
 	}
 	return rows.Generate(ctx, d.schema, func(_ context.Context, emit rows.Emit) error {
 		for _, topic := range s.Topics {
@@ -42,4 +43,24 @@ func (s *givenSource) Open(ctx context.Context, env *datasource.Env, _ datasourc
 		}
 		return d.flush(emit)
 	}, nil), nil
+}
+
+// GiveTable has OpenTable hold these messages, by topic, and ask no broker.
+func (c *SourceConfig) GiveTable(topics map[string][]event.Event) error {
+	c.given = &Table{values: map[string][]byte{}}
+	for _, topic := range c.Topics {
+		for _, message := range topics[topic] {
+			if err := c.given.store(&kgo.Record{Topic: topic, Key: message.Key, Value: message.Body}); err != nil {
+				return err
+			}
+		}
+	}
+	return requireGiven(c.Topics, topics)
+}
+
+func requireGiven(wanted []string, topics map[string][]event.Event) error {
+	if slices.ContainsFunc(wanted, func(topic string) bool { _, given := topics[topic]; return given }) {
+		return nil
+	}
+	return fmt.Errorf("the test gives no messages for the topic %s; add them under given.kafka", strings.Join(wanted, " or "))
 }

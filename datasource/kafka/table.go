@@ -34,6 +34,9 @@ type Table struct {
 
 // OpenTable reads the topics to their end, and then follows them. It joins no group.
 func (c *SourceConfig) OpenTable(ctx context.Context, env *datasource.Env) (*Table, error) {
+	if c.given != nil {
+		return c.given, nil
+	}
 	reader, err := newReader(propertiesOf(c.Properties, env), c.Topics, env.Log)
 	if err != nil {
 		return nil, err
@@ -113,6 +116,9 @@ func (t *Table) Err() error {
 
 // Close stops following.
 func (t *Table) Close() error {
+	if t.reader == nil {
+		return nil
+	}
 	t.stop()
 	t.done.Wait()
 	t.reader.cluster.Close()

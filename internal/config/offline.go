@@ -18,7 +18,8 @@ func (c *Config) Offline(dir string, web http.RoundTripper) *Config {
 		vault: func() (*vault.Client, error) { return nil, errors.New("a test has no Vault") },
 	}
 	for id, s := range c.settings {
-		if shapesJobs := strings.HasPrefix(id, "etl.default."); shapesJobs && !strings.ContainsAny(s.text.Reveal(), "$(") {
+		shapesJobs := strings.HasPrefix(id, "etl.default.") || strings.HasPrefix(id, "spark.") && strings.Contains(id, ".spark.sql.") && !strings.HasSuffix(id, ".dir")
+		if shapesJobs && !strings.ContainsAny(s.text.Reveal(), "$(") {
 			offline.settings[id] = s
 		}
 	}

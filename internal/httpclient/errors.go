@@ -70,6 +70,8 @@ func (k *call) brokenError(cause error, sent bool) error {
 	lookup, _ := errors.AsType[*net.DNSError](cause)
 	operation, _ := errors.AsType[*net.OpError](cause)
 	switch {
+	case k.client.conn.Stub != nil:
+		return cause
 	case errors.As(cause, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("%w; for a private authority, set the connection's caFile", cause)
 	case errors.As(cause, new(tls.RecordHeaderError)):

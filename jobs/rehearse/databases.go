@@ -17,6 +17,7 @@ import (
 	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
+	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
@@ -37,6 +38,7 @@ type connection struct {
 type database struct {
 	path   string
 	engine *embedded.Engine
+	given  []relational.Name
 }
 
 // connectionName takes a database file for a connection that is named after it.
@@ -158,7 +160,7 @@ func (b *Sandbox) database(name string, like *connection) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &database{path, engine}
+	db := &database{path: path, engine: engine}
 	b.open[name] = db
 	_, err = engine.Exec(context.Background(), likeServer[like.dialect]+"pragma disable_checkpoint_on_shutdown")
 	for _, schema := range like.schemas {
@@ -183,6 +185,11 @@ func (b *Sandbox) Database(name string, dialect sql.Dialect) (sql.Engine, error)
 	return b.openFile(db.path)
 }
 
+// choosesConnections reports whether a step may use connections that its keys do not name.
+func choosesConnections(step parser.Step) bool {
+	return scripts.has(step.Source) || scripts.has(step.Target) || jobs.IsFlow(&step)
+}
+
 // locate finds the table CONNECTION.[SCHEMA.]TABLE.
 func (b *Sandbox) locate(written string) (*database, relational.Name, error) {
 	name, table, _ := strings.Cut(written, ".")
@@ -191,7 +198,7 @@ func (b *Sandbox) locate(written string) (*database, relational.Name, error) {
 	var c *connection
 	if i := slices.IndexFunc(names, func(known string) bool { return mayBe(known, name) }); i >= 0 {
 		c = cmp.Or(b.known[name], b.known[names[i]])
-	} else if slices.ContainsFunc(b.written, func(s parser.Step) bool { return scripts.has(s.Source) || scripts.has(s.Target) }) {
+	} else if slices.ContainsFunc(b.written, choosesConnections) {
 		c = &connection{dialect: sql.Postgres, defaults: []string{"public"}}
 	}
 	switch {
@@ -216,6 +223,7 @@ func (b *Sandbox) AddTable(ctx context.Context, name string, in rows.Stream, pri
 	if err != nil {
 		return err
 	}
+	db.given = append(db.given, table)
 	var columns []string
 	for _, column := range in.Schema() {
 		if column.Type.Kind == rows.Numeric {

@@ -13,10 +13,14 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
 	"github.com/etl-run/etl/datasource/lines"
+	"github.com/etl-run/etl/datasource/sqlite"
+	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/jobs/flow"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/parser/flowfile"
+	"github.com/etl-run/etl/sql"
 )
 
 // DeadLetters is the name under which Events has what flows have rejected.
@@ -53,13 +57,39 @@ func (b *Sandbox) loadFlow(file, defaults string) (*flowfile.Flow, error) {
 		case *flowfile.Aggregation:
 			database = work.Database
 		}
-		if database != nil {
-			return nil, parser.Diagnostic{Pos: node.Pos, Message: fmt.Sprintf("%q looks values up in a database or topic, which a test cannot give", node.Name)}
+		if err := b.giveLookUps(database, node.Name); err != nil {
+			return nil, parser.Diagnostic{Pos: node.Pos, Message: err.Error()}
 		}
 		node.OnError = cmp.Or(node.OnError, letters)
 	}
 	loaded.Nodes = append(loaded.Nodes, letters)
 	return loaded, nil
+}
+
+// giveLookUps has a step's rules read given messages, or given tables in a SQLite file.
+func (b *Sandbox) giveLookUps(database *flowfile.Database, step string) error {
+	if database == nil {
+		return nil
+	} else if database.Topic != nil {
+		return database.Topic.GiveTable(b.given.Messages)
+	}
+	name := cmp.Or(database.Name, step)
+	db := b.open[strings.ToLower(name)]
+	if db == nil {
+		return fmt.Errorf("%q queries a database; add its tables under given.tables as %s.TABLE", step, name)
+	}
+	ctx, file := context.Background(), db.path+".sqlite"
+	*database = flowfile.Database{Name: name, URL: secret.New("sqlite:" + file)}
+	for _, table := range db.given {
+		in, err := db.engine.Query(ctx, "from "+table.Quote(sql.DuckDB))
+		if err != nil {
+			return err
+		}
+		if err := b.write(ctx, in, sqlite.Connector, keys.Options{{Name: "filePath", Value: file}, {Name: "tableName", Value: sql.SQLite.QuoteName(table.Table)}}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // source reads the events that the test gives, or else files, or else nothing.

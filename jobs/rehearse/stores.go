@@ -18,6 +18,7 @@ import (
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/datasource/parquet"
 	"github.com/etl-run/etl/datasource/warehouse"
+	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/jobs"
@@ -61,10 +62,11 @@ type choreError struct{ error }
 func (e choreError) Error() string { return chorePrefix.ReplaceAllString(e.error.Error(), "") }
 func (e choreError) Unwrap() error { return e.error }
 
-func (b *Sandbox) write(ctx context.Context, in rows.Stream, connector *datasource.Connector, key, value string, partitionBy []string) error {
+func (b *Sandbox) write(ctx context.Context, in rows.Stream, connector *datasource.Connector, settings keys.Options) error {
 	target := parser.Endpoint{Connector: connector}
-	set(&target, connector.NewTarget(), key, value)
-	set(&target, connector.NewTarget(), "partitionBy", strings.Join(partitionBy, ","))
+	for _, setting := range settings {
+		set(&target, connector.NewTarget(), setting.Name, setting.Value)
+	}
 	_, err := b.runStep(ctx, parser.Endpoint{Connector: fixedSource(chore, func() rows.Stream { return in })}, target, datasource.Overwrite)
 	return err
 }
@@ -80,12 +82,12 @@ func (b *Sandbox) AddRows(ctx context.Context, path string, in rows.Stream) erro
 	if err != nil {
 		return err
 	}
-	return b.write(ctx, in, format, "filePath", b.Place(path), nil)
+	return b.write(ctx, in, format, keys.Options{{Name: "filePath", Value: b.Place(path)}})
 }
 
 // AddWarehouseTable makes the table [DATABASE.]TABLE.
 func (b *Sandbox) AddWarehouseTable(ctx context.Context, name string, in rows.Stream, partitionBy []string) error {
-	return b.write(ctx, in, warehouse.Hive, "tableName", name, partitionBy)
+	return b.write(ctx, in, warehouse.Hive, keys.Options{{Name: "tableName", Value: name}, {Name: "partitionBy", Value: strings.Join(partitionBy, ",")}})
 }
 
 // WarehouseTable returns the rows of [DATABASE.]TABLE. A target that the job has not come to has none.
@@ -102,7 +104,9 @@ func (b *Sandbox) WarehouseTable(ctx context.Context, name string) (Result, erro
 func (b *Sandbox) File(ctx context.Context, path string) (Result, error) {
 	placed := b.Place(path)
 	if inside, _ := within(b.root, placed); len(matching(b.root, inside)) == 0 {
-		if slices.ContainsFunc(b.written, func(s parser.Step) bool { return s.Checks.Rejects() && mayBe(b.Place(s.Checks.RejectFile.Value), placed) }) {
+		if slices.ContainsFunc(b.written, func(s parser.Step) bool {
+			return s.Checks.Rejects() && mayBe(b.Place(s.Checks.RejectFile.Value), placed)
+		}) {
 			return Result{}, nil
 		}
 		return Result{}, b.requireTarget(ownFiles, "filePath", path, func(path string) string { return b.Unplace(b.Place(path)) })
