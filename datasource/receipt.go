@@ -23,6 +23,8 @@ type Receipt struct {
 	RunID string
 	// Rows is filled in by the sink.
 	Rows int64
+	// Asker is set only in a question to Receipts, which may then leave out those that this run has issued for other steps.
+	Asker string
 }
 
 // ErrReceiptExists fails a write whose receipt another process has committed meanwhile.
@@ -32,8 +34,7 @@ var ErrReceiptExists = errors.New("another run has just made this write")
 type ReceiptKeeper interface {
 	// Receipts returns those of like.Series, of any step, that have like.Slot or,
 	// if like has a Start, whose span overlaps its span. It changes no data, but
-	// first completes a write that had committed when its process died. It may
-	// leave out those that the run like.RunID has issued for steps other than like.Step.
+	// first completes a write that had committed when its process died.
 	Receipts(ctx context.Context, like Receipt) ([]Receipt, error)
 	// Issue makes the coming Write or Execute commit receipt atomically with its rows.
 	Issue(receipt Receipt)

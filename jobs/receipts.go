@@ -41,7 +41,7 @@ func (s *stepRun) consultReceipts(ctx context.Context, keeper datasource.Receipt
 		return err
 	}
 	r, key := s.parent, s.parent.receiptKey(s.Step)
-	key.RunID = r.record.ID
+	key.Asker = r.record.ID
 	found, err := keeper.Receipts(ctx, key)
 	if err != nil {
 		return err

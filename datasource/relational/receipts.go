@@ -109,8 +109,8 @@ func (s *Sink) Receipts(ctx context.Context, like datasource.Receipt) (receipts 
 	}
 	slot := s.quote(like.Slot)
 	conditions := []string{"slot = " + slot}
-	if like.RunID != "" {
-		conditions[0] += fmt.Sprintf(" and (step = %s or run_id <> %s)", s.quote(like.Step), s.quote(like.RunID))
+	if like.Asker != "" {
+		conditions[0] += fmt.Sprintf(" and (step = %s or run_id <> %s)", s.quote(like.Step), s.quote(like.Asker))
 	}
 	if !like.Start.IsZero() {
 		// The longest span bounds the search in the index from below.
