@@ -93,7 +93,7 @@ func describe(endpoint parser.Endpoint, vars *variables.Set) (string, error) {
 		}
 		words = append(words, setting.Key.Name+"="+value)
 	}
-	return strings.Join(words, " "), nil
+	return vars.Scrub(strings.Join(words, " ")), nil
 }
 
 func delivery(job *parser.Job, step *parser.Step) string {

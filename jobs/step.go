@@ -33,7 +33,7 @@ type stepRun struct {
 func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 	env := r.newEnv(r.Job, r.workspace)
 	env.Window, env.Offsets = r.Slot.Window, r.offsetsFor(step)
-	env.Log = r.log.With("step", step.ID)
+	env.Log = scrubbing(r.log.With("step", step.ID), r.vars)
 	env.FilesRead, env.Intake = r.noteFiles, intake{r, step.ID}
 	env.PinFiles = func(selector string, choose func() ([]string, error)) ([]string, error) {
 		return r.pinFiles(step, selector, choose)

@@ -268,7 +268,7 @@ func describeChecks(step *parser.Step, vars *variables.Set) (lines []string, err
 			if err != nil {
 				return nil, err
 			} else if value != "" {
-				words = append(words, setting.Name+"="+value)
+				words = append(words, setting.Name+"="+vars.Scrub(value))
 			}
 		}
 		lines = append(lines, strings.Join(words, " "))

@@ -75,7 +75,11 @@ func (k *call) logIn() {
 	}
 	password, _ := inURL.Password()
 	user, password := cmp.Or(conn.User, inURL.Username()), cmp.Or(conn.Password.Reveal(), password)
-	k.secrets = append(k.secrets, user, password, conn.Proxy.Password.Reveal())
+	k.secrets = append(k.secrets, user, password)
+	if proxy, _ := k.client.transport.Proxy(&http.Request{URL: k.home}); proxy != nil && proxy.User != nil { // A bad proxy fails the request.
+		password, _ := proxy.User.Password()
+		k.secrets = append(k.secrets, password, base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)))
+	}
 	if conn.Token.IsSet() {
 		k.header.Set("Authorization", "Bearer "+strings.TrimPrefix(conn.Token.Reveal(), "Bearer "))
 	} else if user != "" || password != "" {

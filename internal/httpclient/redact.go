@@ -65,6 +65,9 @@ func (k *call) excerpt(body []byte) string {
 func (k *call) scrub(text string) string {
 	var secrets []string
 	for _, value := range k.secretValues() {
+		if len(value) >= 8 { // Its punctuation is as secret as its words.
+			text = strings.ReplaceAll(text, value, hidden)
+		}
 		secrets = append(secrets, word.FindAllString(strings.ToLower(value+" "+unescape(value)+" "+url.QueryEscape(value)), -1)...)
 	}
 	slices.Sort(secrets)

@@ -30,6 +30,8 @@ const (
 type variable struct {
 	value  string
 	origin Origin
+	// secret says that the name is one of a password or token.
+	secret bool
 	// unusable says why the variable has no safe value in this run.
 	unusable string
 }
@@ -47,14 +49,20 @@ func New() *Set { return &Set{defined: map[string]variable{}, tokens: map[string
 // Clone returns a copy that changes independently.
 func (s *Set) Clone() *Set { return &Set{defined: maps.Clone(s.defined), tokens: maps.Clone(s.tokens)} }
 
-const shortestToken = 8
+const (
+	shortestToken  = 8
+	shortestSecret = 4
+)
+
+var secretName = regexp.MustCompile(`(?i)passw|passphrase|(^|_)(pass|pw)$|pwd|secret|token|credential|(api|access|private)[-_]?key`)
 
 var dateOrNumber = regexp.MustCompile(`^[-+0-9.,:/ TZeE]+$`)
 
 // Define sets a variable, in place of any of that name.
 func (s *Set) Define(name, value string, origin Origin) {
-	s.defined[name] = variable{value: value, origin: origin}
-	if origin != Supplied && len(value) >= shortestToken && !dateOrNumber.MatchString(value) {
+	secret := secretName.MatchString(name)
+	s.defined[name] = variable{value: value, origin: origin, secret: secret}
+	if secret && len(value) >= shortestSecret || origin != Supplied && len(value) >= shortestToken && !dateOrNumber.MatchString(value) {
 		s.tokens[value], s.tokens[percentEncode(value)] = name, name
 		// A server may echo the statement, with the value as it was escaped.
 		s.tokens[strings.ReplaceAll(value, "'", "''")] = name
@@ -72,14 +80,36 @@ func (s *Set) Lookup(name string) (string, bool) {
 func (s *Set) Tokens() []string { return slices.Collect(maps.Keys(s.tokens)) }
 
 // Scrub puts ${name} back wherever message echoes a Queried or Fetched value
-// that might be a token.
+// that might be a token, or the value of a variable that is named like a secret.
 func (s *Set) Scrub(message string) string {
 	longestFirst := slices.SortedFunc(maps.Keys(s.tokens), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, value := range longestFirst {
 		pairs = append(pairs, value, "${"+s.tokens[value]+"}")
 	}
-	return strings.NewReplacer(pairs...).Replace(message)
+	pieces := strings.Split(strings.NewReplacer(pairs...).Replace(message), ellipsis)
+	// A server shortens the statement that it quotes, maybe in the middle of a value.
+	for i := 1; i < len(pieces); i++ {
+		for _, value := range longestFirst {
+			pieces[i-1], pieces[i] = hideCut(pieces[i-1], pieces[i], value, "${"+s.tokens[value]+"}")
+		}
+	}
+	return strings.Join(pieces, ellipsis)
+}
+
+const ellipsis = "..."
+
+// hideCut replaces the start of value at the end of before, and its end at the start of after.
+func hideCut(before, after, value, name string) (string, string) {
+	for n := min(len(value), max(len(before), len(after))); n >= shortestToken; n-- {
+		if rest, ok := strings.CutSuffix(before, value[:n]); ok {
+			before = rest + name
+		}
+		if rest, ok := strings.CutPrefix(after, value[len(value)-n:]); ok {
+			after = name + rest
+		}
+	}
+	return before, after
 }
 
 // Run is what the built-in variables describe.

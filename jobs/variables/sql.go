@@ -143,7 +143,7 @@ func (e *expansion) value(ref reference) (v variable, verbatim bool, err error) 
 	switch {
 	case err != nil:
 		return v, false, err
-	case e.forLog && v.origin != Supplied:
+	case e.forLog && (v.origin != Supplied || v.secret):
 		return variable{value: ref.written()}, true, nil
 	case strings.ContainsRune(v.value, 0) || !utf8.ValidString(v.value):
 		return v, false, ref.fault("holds a NUL or bytes that are not UTF-8, which SQL text cannot carry")

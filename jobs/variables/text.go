@@ -83,13 +83,13 @@ func (s *Set) Text(text string, at parser.Pos) (string, error) {
 	})
 }
 
-// Outline returns text with the values of s written in as they are, and with unknown for each other variable.
+// Outline returns text with the values of s written in as they are, and with unknown for each secret or other variable.
 func (s *Set) Outline(text, unknown string) string {
 	var outline strings.Builder
 	done := 0
 	for _, ref := range references(inKey, text, parser.Pos{}) {
 		value, ok := s.Lookup(ref.name)
-		if !ok {
+		if !ok || s.defined[ref.name].secret {
 			value = unknown
 		}
 		outline.WriteString(text[done:ref.start] + value)
