@@ -56,9 +56,6 @@ func (s *site) expect(code int, part, line string) string {
 	if got != code || !strings.Contains(printed, part) {
 		s.t.Fatalf("%s: exit code %d, want %d and %q:\n%s", line, got, code, part, printed)
 	}
-	if testing.Verbose() && code != 0 {
-		s.t.Log(printed)
-	}
 	return printed
 }
 
@@ -259,6 +256,44 @@ func TestFullDisk(t *testing.T) {
 		s.expect(1, "file too large", "seq 300000 >in.jsonl; ulimit -f 1024; etl run copy.yaml")
 		s.expect(0, "", "etl run copy.yaml && cat out/* | cmp - in.jsonl")
 	})
+}
+
+func TestFullSpillFolder(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "ETL_MEMORY_LIMIT=64MB")
+	s.put("job.sql", "-- step=1\n-- target=csv\n--  filePath=t.csv\nselect md5(range::text) as h from range(5000000) order by h;")
+	s.expect(1, "File too large", "ulimit -f 1024; etl run job.sql")
+	s.expect(0, "", `test ! -e t.csv && ! find .etl/tmp -type f | grep .`)
+}
+
+func TestFlowThatEndsGivesUpOnSink(t *testing.T) {
+	t.Parallel()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	s := newSite(t, "ETL_STALL_LIMIT=1s")
+	s.put("flow.yaml", "namespace: load\nsource: [{type: file, config: {path: in.jsonl}}]\nsink: [{type: postgresql, mapping: [{name: a, type: string}], "+
+		"config: {properties: {host: 'jdbc:postgresql://"+listener.Addr().String()+"/db?connectTimeout=1', sql: 'insert into t values (%{a})'}}}]")
+	s.expect(1, "gave up after 5s", "echo {} >in.jsonl; etl run flow.yaml")
+}
+
+func TestReadOnlyState(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.putJobs("csv filePath=t.csv", "")
+	// Without its capabilities, root is bound by a file's mode like anybody else.
+	bound := ""
+	if os.Geteuid() == 0 {
+		bound = "setpriv --bounding-set=-all --inh-caps=-all "
+		if code, printed := s.shell(bound + "true"); code != 0 {
+			t.Skip(printed)
+		}
+	}
+	s.expect(0, "", "etl run store.sql --var n=3 && chmod -R a-w .etl")
+	defer s.shell("chmod -R u+w .etl")
+	s.expect(1, "ETL_HOME", bound+"etl run store.sql --var n=5")
+	s.expect(0, "SUCCESS", bound+"etl history")
+	s.expect(0, "rows=3/3", "ETL_HOME=other "+bound+count)
 }
 
 func TestJobsStartTogetherOnNewRunLog(t *testing.T) {

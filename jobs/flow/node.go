@@ -10,6 +10,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
+	"github.com/etl-run/etl/internal/stall"
 	"github.com/etl-run/etl/jobs/flow/stage"
 	"github.com/etl-run/etl/parser/flowfile"
 )
@@ -101,6 +102,9 @@ func (r *runtime) pass(to *flowfile.Node, events []event.Event) error {
 	return send(r.ctx, r.nodes[to].inbox, message{events: events})
 }
 
+// outageStalls is how many times stall.Limit a flow that ends by itself waits for a server.
+const outageStalls = 5
+
 // retry calls try until its error is not retryable, or ctx ends.
 func (n *node) retry(ctx context.Context, try func() error) error {
 	started, warned := time.Now(), false
@@ -114,6 +118,9 @@ func (n *node) retry(ctx context.Context, try func() error) error {
 				n.env.Log.Info("working again", "after", time.Since(started).Round(time.Millisecond))
 			}
 			return err
+		}
+		if limit := outageStalls * stall.Limit; time.Since(started) > limit && !NeverEnds(n.r.flow) {
+			return fmt.Errorf("gave up after %s: %s", limit, err.Error()) // Not wrapped, as it is no longer retryable.
 		}
 		n.r.outage.Store(new(n.wrap(err)))
 		if time.Since(n.warnedOutage) >= warnEvery {

@@ -104,7 +104,7 @@ func openServer(at Location) (*Log, error) {
 		if err != nil {
 			return nil, fmt.Errorf("etl.runlog.url: %w", err)
 		}
-		return mysqlSQL.open(connector, settings.Addr+"/"+settings.DBName), nil
+		return mysqlSQL.open(promptConnector{connector, settings.Timeout}, settings.Addr+"/"+settings.DBName), nil
 	}
 	return nil, errors.New("etl.runlog.url has to start with postgres://, mysql:// or mariadb://, or be a JDBC URL for one of them; remove it to keep the run log in SQLite")
 }
@@ -127,6 +127,25 @@ func (s serverSQL) open(connector driver.Connector, address string) *Log {
 	db.SetMaxIdleConns(8)
 	db.SetConnMaxIdleTime(20 * time.Second) // before the server drops it
 	return &Log{db: db, name: string(s.dialect) + "://" + address, dialect: s.dialect, store: serverStore{db, s}}
+}
+
+// promptConnector applies connectTimeout to MySQL's handshake, which the driver does not.
+type promptConnector struct {
+	driver.Connector
+	timeout time.Duration
+}
+
+func (c promptConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	if c.timeout == 0 {
+		return c.Connector.Connect(ctx)
+	}
+	limited, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	conn, err := c.Connector.Connect(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("the server did not answer within %s; connectTimeout sets that limit: %w", c.timeout, err)
+	}
+	return conn, err
 }
 
 // sessionConnector runs statements on each new connection.
