@@ -2,7 +2,6 @@
 package jobtest
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -137,19 +136,20 @@ func Load(path string) (*File, error) {
 	f := &File{Path: path, text: text}
 	r := &reader{path: path, lines: strings.Split(text, "\n")}
 	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader([]byte(text)))
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err = decoder.Decode(&document); err == nil {
 		if err = decoder.Decode(&second); err == nil {
 			r.fail(&second, "a second YAML document starts here; list all cases under one cases")
 		}
 	}
-	if fault, ok := errors.AsType[*yaml.LoadError](err); ok {
+	switch fault, isSyntax := errors.AsType[*yaml.LoadError](err); {
+	case isSyntax:
 		r.fail(&yaml.Node{Line: fault.Mark.Line, Column: fault.Mark.Column}, "this is not valid YAML: %s; rows go in an indented block after a |, and text with ': ' in quotes", fault.Message)
-	} else if err != nil && !errors.Is(err, io.EOF) {
+	case err != nil && !errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s: %w", path, err)
-	} else if len(document.Content) == 0 {
+	case len(document.Content) == 0:
 		r.fail(&document, "the file is empty; list its cases under the key cases")
-	} else {
+	default:
 		r.file(f, document.Content[0])
 	}
 	if len(r.problems) > 0 {

@@ -88,15 +88,12 @@ func (t *trial) run(ctx context.Context, jobFile string, log *slog.Logger) (err 
 			return t.blame(f.entry, err)
 		}
 	}
-	if err := errors.Join(t.box.BorrowForSQL(), scheduler.Check(t.box.Runner.Project, t.job, options)); err != nil {
-		return errors.New(t.box.Unplace(strings.ReplaceAll(err.Error(), "pass --from and --to", "give the case a window with from and to")))
+	if err := t.box.BorrowForSQL(); err != nil {
+		return err
 	}
-	plan, err := scheduler.NewPlan(ctx, t.box.Runner, t.job, options)
-	if err == nil && len(plan.Slots) == 0 {
-		err = errors.New("nothing is due in it")
-	}
+	plan, err := t.plan(ctx, options)
 	if err != nil {
-		return parser.Diagnostic{Pos: cmp.Or(t.window.pos, t.Pos), Message: "window: " + strings.NewReplacer("--from", "from", "--to", "to").Replace(err.Error())}
+		return err
 	}
 	runs, runErr := plan.Run(ctx, func() {})
 	if ctx.Err() != nil {
@@ -110,6 +107,20 @@ func (t *trial) run(ctx context.Context, jobFile string, log *slog.Logger) (err 
 		return nil
 	}
 	return t.judge(ctx, runErr == nil)
+}
+
+// flagsAsKeys words the scheduler's advice for a test file.
+var flagsAsKeys = strings.NewReplacer("pass --from and --to", "give the case a window with from and to", "--from", "from", "--to", "to", "pass --var ", "give the case vars with ")
+
+func (t *trial) plan(ctx context.Context, options scheduler.Options) (*scheduler.Plan, error) {
+	plan, err := scheduler.NewPlan(ctx, t.box.Runner, t.job, options)
+	if err == nil && len(plan.Slots) == 0 {
+		err = errors.New("nothing is due in the window")
+	}
+	if err != nil {
+		return nil, parser.Diagnostic{Pos: cmp.Or(t.window.pos, t.Pos), Message: flagsAsKeys.Replace(err.Error())}
+	}
+	return plan, nil
 }
 
 // blame puts err at an entry, unless it has a place of its own.

@@ -127,7 +127,8 @@ func (f *fix) apply(lines []string) []string {
 	for i := end; i < len(lines); i++ {
 		if strings.TrimSpace(lines[i]) == "" {
 			continue
-		} else if indentOf(lines[i]) <= indent || isBlock && i >= f.at.start.Line-1 && indentOf(lines[i]) < depth {
+		}
+		if indentOf(lines[i]) <= indent || isBlock && i >= f.at.start.Line-1 && indentOf(lines[i]) < depth {
 			break
 		} else if comment.MatchString(lines[i]) && (!isBlock || i < f.at.start.Line-1) { // In the new block it would be a row.
 			kept = append(kept, strings.Repeat(" ", indent)+strings.TrimLeft(lines[i], " "))
@@ -142,10 +143,11 @@ func (f *fix) apply(lines []string) []string {
 	if parts == nil {
 		return lines
 	}
-	block := append(kept, parts[1]+" |"+parts[2]+ending)
+	opener := " |"
 	if len(f.lines) == 0 {
-		block[len(kept)] = parts[1] + ` ""` + parts[2] + ending
+		opener = ` ""`
 	}
+	block := slices.Concat(kept, []string{parts[1] + opener + parts[2] + ending})
 	for _, line := range f.lines {
 		block = append(block, strings.Repeat(" ", depth)+line+ending)
 	}

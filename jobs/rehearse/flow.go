@@ -93,10 +93,10 @@ func (b *Sandbox) giveLookUps(database *flowfile.Database, step string) error {
 }
 
 // source reads the events that the test gives, or else files, or else nothing.
-func (b *Sandbox) source(name string, real event.SourceConfig) (event.SourceConfig, error) {
+func (b *Sandbox) source(name string, written event.SourceConfig) (event.SourceConfig, error) {
 	b.sources = append(b.sources, name)
 	events, given := b.given.Events[name]
-	if files, ok := real.(*lines.SourceConfig); ok && !given {
+	if files, ok := written.(*lines.SourceConfig); ok && !given {
 		files.Follow = false
 		return files, b.borrow(string(files.Path))
 	}

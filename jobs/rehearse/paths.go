@@ -130,9 +130,9 @@ func matching(dir, pattern string) (names []string) {
 		found, _ = doublestar.Glob(tree, pattern) // The source reports a bad pattern.
 	}
 	for _, top := range found {
-		_ = fs.WalkDir(tree, top, func(name string, entry fs.DirEntry, err error) error {
+		_ = fs.WalkDir(tree, top, func(name string, entry fs.DirEntry, _ error) error {
 			switch {
-			case err != nil:
+			case entry == nil:
 			case entry.IsDir() && name != top && strings.HasPrefix(entry.Name(), "."):
 				return fs.SkipDir
 			case !entry.IsDir():

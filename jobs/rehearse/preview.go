@@ -108,8 +108,8 @@ func mayWriteFiles(script string) bool {
 	})
 }
 
-// Run prints the rows for request. Of real it takes the project, the output and, only to read it, the run log.
-func (p *Preview) Run(ctx context.Context, real *jobs.Runner, request jobs.Request) (_ *runlog.Run, err error) {
+// Run prints the rows for request. Of base it takes the project, the output and, only to read it, the run log.
+func (p *Preview) Run(ctx context.Context, base *jobs.Runner, request jobs.Request) (_ *runlog.Run, err error) {
 	scratch, err := os.MkdirTemp("", "etl-preview-")
 	if err != nil {
 		return nil, err
@@ -126,15 +126,15 @@ func (p *Preview) Run(ctx context.Context, real *jobs.Runner, request jobs.Reque
 		}
 	}
 	runner := &jobs.Runner{
-		Project: real.Project.WithTempDir(scratch), RunLog: log, Log: real.Log, Stdout: real.Stdout, Watch: real.Watch,
-		Rehearsal: &jobs.Rehearsal{Loaded: real.RunLog},
+		Project: base.Project.WithTempDir(scratch), RunLog: log, Log: base.Log, Stdout: base.Stdout, Watch: base.Watch,
+		Rehearsal: &jobs.Rehearsal{Loaded: base.RunLog},
 	}
 	defer runner.Close()
 	run, err := runner.Run(ctx, request)
 	if run != nil && len(run.Steps) == len(p.Job.Steps) && run.Steps[len(run.Steps)-1].Status == runlog.Success {
 		return run, nil // What a whole run would still have lacked, such as its watermark, does not matter.
 	} else if err == nil {
-		real.Log.Warn("the run ended before that step, as there are no rows or nothing is new")
+		base.Log.Warn("the run ended before that step, as there are no rows or nothing is new")
 	}
 	return run, err
 }
