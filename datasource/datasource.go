@@ -211,6 +211,8 @@ type Env struct {
 	Intake Intake
 	// Idle, which may be nil, keeps connections for later steps and windows.
 	Idle *Idle
+	// MemoryLimit, such as 2GB, is that of each DuckDB database. Empty means DuckDB's own.
+	MemoryLimit string
 	// KeepsFiles lets a database file stay open for a moment after the step, for the next one.
 	KeepsFiles bool
 	// JavaValues has variables spell their values as SharpETL does.

@@ -2,58 +2,51 @@ package jobs
 
 import (
 	"errors"
+	"io"
+	"log/slog"
 	"slices"
 
 	"github.com/etl-run/etl/datasource"
-	"github.com/etl-run/etl/jobs/checks"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
-	"github.com/etl-run/etl/sql"
-	"github.com/etl-run/etl/sql/spark/syntax"
 )
 
-// Check finds what would fail a run whatever its data is, so that no step has
-// committed by the time that it is noticed.
-func (r Request) Check() error {
-	var problems []error
-	vars, varsKnown := r.variables(NewRunID()), true
-	for _, step := range r.Steps() {
-		problems = append(problems, r.checkWindow(step))
-		if varsKnown && step.LoopOver == "" {
-			problems = append(problems, checkVariables(step, vars))
-		} else if len(variables.Names(step.SQL)) == 0 {
-			problems = append(problems, checkSQL(step, vars))
-		}
-		varsKnown = varsKnown && !setsVariables(step)
-	}
-	return errors.Join(problems...)
+// What package vet needs in order to see a step as its run will.
+
+// Variables returns those that a run starts with.
+func (r Request) Variables() *variables.Set { return r.variables(NewRunID()) }
+
+// VariablesOf returns the names that the SQL and the keys of step use.
+func VariablesOf(step *parser.Step) []string {
+	return append(variablesOf(step), checkVariablesOf(step)...)
+}
+
+// SourceOf returns the source of step with its keys filled in.
+func SourceOf(step *parser.Step, vars *variables.Set) (datasource.Source, error) {
+	return newSource(step, vars)
+}
+
+// TargetOf returns the target of step with its keys filled in.
+func TargetOf(step *parser.Step, vars *variables.Set) (datasource.Target, error) {
+	return newTarget(step, vars)
+}
+
+// OnCluster reports whether local SQL runs on a Spark cluster, which has tables and functions of its own.
+func (p *Project) OnCluster() bool { return p.onCluster }
+
+// Probe returns an environment for looking at the job's sources and targets outside of any run.
+func (p *Project) Probe(job *parser.Job) (env *datasource.Env, done func() error) {
+	runner := &Runner{Project: p, Log: slog.New(slog.DiscardHandler), Stdout: io.Discard}
+	space := runner.newWorkspace(job)
+	return runner.newEnv(job, space), func() error { return errors.Join(runner.Close(), space.close()) }
 }
 
 func setsVariables(step *parser.Step) bool {
 	return step.Source.Connector.SetsVariables || step.Target.Connector.SetsVariables
 }
 
-func checkVariables(step *parser.Step, vars *variables.Set) error {
-	_, selectErr := vars.SQL(step.SelectExpr.Value, step.SelectExpr.Pos, sql.Spark)
-	_, targetErr := newTarget(step, vars)
-	var sourceErr error
-	if step.Mode != datasource.Execute {
-		_, sourceErr = newSource(step, vars)
-	}
-	_, checksErr := checks.NewPlan(step.Checks, vars)
-	return errors.Join(sourceErr, selectErr, targetErr, checkSQL(step, vars), checksErr)
-}
-
-// checkSQL expands the step's SQL, and parses it if it is for the Spark engine.
-func checkSQL(step *parser.Step, vars *variables.Set) error {
-	query, err := vars.SQL(step.SQL, step.SQLPos, step.SQLDialect)
-	if err == nil && step.SQLDialect == sql.Spark && !step.Source.Connector.TakesSQL {
-		_, err = syntax.Parse(query.Text)
-	}
-	return query.Locate(err, 0)
-}
-
-func (r Request) checkWindow(step *parser.Step) error {
+// CheckWindow fails if step needs a window and the run has none, or if windows would overwrite each other.
+func (r Request) CheckWindow(step *parser.Step) error {
 	windowed := !r.Slot.Window.IsZero()
 	namedByData := slices.ContainsFunc(targetVariables(step), func(name string) bool {
 		_, known := r.variables("").Lookup(name)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -61,6 +62,7 @@ type Flows struct {
 	Files []string
 	// NeverEnds says that the job, by a flow or another source, runs until it is stopped.
 	NeverEnds bool
+	Warnings  []parser.Diagnostic
 }
 
 // InspectFlows checks the flows of a request, for a job of the project in dir, and reaches no server.
@@ -78,8 +80,11 @@ func (r Request) InspectFlows(dir string) (found Flows, err error) {
 		if found.Files = append(found.Files, env.Resolve(keys.File)); keys.Defaults != "" {
 			found.Files = append(found.Files, env.Resolve(keys.Defaults))
 		}
-		loaded, _, loadErr := loadFlow(env, keys)
-		err = errors.Join(err, loadErr)
+		loaded, warnings, loadErr := loadFlow(env, keys)
+		if errors.Is(loadErr, fs.ErrNotExist) {
+			loadErr = parser.Diagnostic{Pos: step.Source.Pos, Message: loadErr.Error() + "; a relative path starts at the project's folder"}
+		}
+		found.Warnings, err = append(found.Warnings, warnings...), errors.Join(err, loadErr)
 		found.NeverEnds = found.NeverEnds || loadErr == nil && flow.NeverEnds(loaded)
 	}
 	return found, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/etl-run/etl/datasource/warehouse"
@@ -40,7 +41,8 @@ func NewProject(settings *config.Config) (*Project, error) {
 	runLogURL, urlErr := settings.RunLogURL()
 	warehouseDir, warehouseErr := warehouse.Root(settings)
 	onCluster, engineErr := usesCluster(settings)
-	if err := errors.Join(engineErr, warehouseErr, limitErr, tempErr, threadsErr, diffErr, urlErr); err != nil {
+	problems := []error{engineErr, warehouseErr, limitErr, tempErr, threadsErr, diffErr, urlErr}
+	if err := errors.Join(slices.DeleteFunc(problems, func(err error) bool { return errors.Is(err, config.ErrSealed) })...); err != nil {
 		return nil, err
 	}
 

@@ -123,6 +123,9 @@ type Step struct {
 	// SQLDialect is that of whoever runs it: the source, the target of an
 	// execute, or the local engine.
 	SQLDialect sql.Dialect
+
+	// Faulty marks a step from Salvage that has errors. Any part of it may be missing, and a connector then has no name.
+	Faulty bool
 }
 
 // Endpoint is a step's source or target.

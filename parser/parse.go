@@ -36,7 +36,7 @@ func ParseFile(path string, connectors []*datasource.Connector) (*Job, []Diagnos
 // Parse checks a job file against the connectors, and returns it with its
 // warnings. The error is of type Errors, or else wraps ErrNoSteps.
 func Parse(file string, text []byte, connectors []*datasource.Connector) (*Job, []Diagnostic, error) {
-	p := &parser{connectors: connectors, vocabulary: vocabulary(connectors), stepLines: map[string]int{}}
+	p := newParser(connectors)
 	if p.load(file, text) {
 		p.parseJob()
 		if len(p.job.Steps) == 0 && (len(p.errors) == 0 || !p.sawStructure) {
@@ -50,6 +50,32 @@ func Parse(file string, text []byte, connectors []*datasource.Connector) (*Job, 
 		return nil, p.warnings, p.errors
 	}
 	return &p.job, p.warnings, nil
+}
+
+// Salvage returns what can be understood of an invalid job file, so that a check can go on
+// to its other mistakes. It is nil if the header is at fault. Such a job must not run.
+func Salvage(path string, connectors []*datasource.Connector) *Job {
+	p := newParser(connectors)
+	if text, err := readFile(path); err != nil || HasFlowExtension(path) || !p.load(path, text) {
+		return nil
+	}
+	if p.parseJob(); len(p.job.Steps) == 0 || p.faultyHeader {
+		return nil
+	}
+	unknown := &datasource.Connector{NewSource: func() datasource.Source { return nil }}
+	for _, step := range p.job.Steps {
+		step.Source.Connector, step.Target.Connector = cmp.Or(step.Source.Connector, unknown), cmp.Or(step.Target.Connector, unknown)
+	}
+	return &p.job
+}
+
+// IsFaulty reports whether the job comes from Salvage.
+func (j *Job) IsFaulty() bool {
+	return slices.ContainsFunc(j.Steps, func(step *Step) bool { return step.Faulty })
+}
+
+func newParser(connectors []*datasource.Connector) *parser {
+	return &parser{connectors: connectors, vocabulary: vocabulary(connectors), stepLines: map[string]int{}}
 }
 
 // parser reads one file from top to bottom. Where a step's SQL ends depends on
@@ -68,6 +94,7 @@ type parser struct {
 	stepLines map[string]int
 	// sawStructure says that some line has named a job, a step, a source or a target.
 	sawStructure bool
+	faultyHeader bool
 }
 
 func (p *parser) parseJob() {
@@ -77,12 +104,16 @@ func (p *parser) parseJob() {
 			p.fail(at, `this text stands before the first step; put it below a "-- step=" line, or start it with "--" if it is a comment`)
 		}
 	}
+	p.faultyHeader = p.failures > 0
 	for !p.atEnd() && len(p.errors) < maxDiagnostics {
 		if len(p.job.Steps) == maxSteps {
 			p.fail(p.offset, "a job has at most %d steps; split it into several", maxSteps)
 			return
 		}
-		p.job.Steps = append(p.job.Steps, p.parseStep(p.readDirectives(false)))
+		failures := p.failures
+		step := p.parseStep(p.readDirectives(false))
+		step.Faulty = p.failures > failures
+		p.job.Steps = append(p.job.Steps, step)
 	}
 }
 

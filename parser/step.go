@@ -223,7 +223,7 @@ func (p *parser) parseMode(s *draft) bool {
 		if offered == nil {
 			choices = strings.Join(modeNames(allModes), ", ")
 		}
-		p.fail(d.valueAt, "%q is not a write mode%s", d.value, cmp.Or(suggest.Hint(d.value, modeNames(allModes)), "; choose from "+choices))
+		p.fail(d.valueAt, "%q is not a write mode%s", d.value, cmp.Or(suggest.Hint(cmp.Or(otherModeNames[string(mode)], d.value), modeNames(allModes)), "; choose from "+choices))
 	case offered == nil:
 		if stated && mode != datasource.Overwrite && !p.kind.forgiving && target != nil && target.Name == tempType {
 			p.warn(d.nameAt, "writeMode has no effect on %s, which always replaces its table", s.target)
@@ -287,3 +287,6 @@ func (p *parser) checkStatements(s *draft, body body) {
 		p.fail(body.at+syntax.Offset, "%s", syntax.Message)
 	}
 }
+
+// otherModeNames are what people call our write modes elsewhere.
+var otherModeNames = map[string]string{"insert": "append", "merge": "upsert", "update": "upsert", "truncate": "overwrite"}

@@ -8,16 +8,6 @@ import (
 	"github.com/etl-run/etl/parser"
 )
 
-// CheckFlows finds the faults of a job's flow files, before its first step runs.
-func CheckFlows(project *jobs.Project, job *parser.Job, options Options) error {
-	request, err := options.request(job)
-	if err != nil {
-		return nil //nolint:nilerr // Check reports it.
-	}
-	_, err = request.InspectFlows(project.Dir)
-	return err
-}
-
 // ReplayRequest asks for a run of a job's flows alone, on their dead letters.
 // It has no slot, so it is not the last run that --resume or dependsOn would look at.
 func ReplayRequest(job *parser.Job, options Options) (jobs.Request, error) {

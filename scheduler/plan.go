@@ -41,50 +41,6 @@ type planner struct {
 	log *runlog.Log
 }
 
-// Check finds the mistakes in an invocation that need no run log to be found.
-func Check(project *jobs.Project, job *parser.Job, options Options) error {
-	request, err := options.request(job)
-	if err != nil {
-		return err
-	}
-	if i := slices.IndexFunc(request.Steps(), jobs.Appends); i >= 0 && options.Refresh && !job.RefreshAppends {
-		step := request.Steps()[i]
-		return fmt.Errorf("%s: --refresh would append the rows of step %s a second time; use writeMode=replace, which can be run again, or leave the step out with --exclude-steps", step.Pos, step.ID)
-	}
-	for _, omitted := range request.Omit {
-		for _, step := range job.Steps[:slices.Index(job.Steps, omitted)] {
-			if options.Refresh && jobs.Writes(omitted) && !slices.Contains(request.Omit, step) && jobs.Undoes(step, omitted) {
-				return fmt.Errorf("%s: step %s would remove what step %s wrote, which is left out; leave out both, or run etl forget and then all steps", step.Pos, step.ID, omitted.ID)
-			}
-		}
-	}
-	if i := slices.IndexFunc(job.Steps, jobs.Appends); i >= 0 && job.Lookback > 0 {
-		return fmt.Errorf("%s: lookback runs windows again, so step %s would append their rows twice; use writeMode=replace or upsert", job.Steps[i].Pos, job.Steps[i].ID)
-	}
-	if request.Slot, err = options.sampleSlot(job); err != nil {
-		return err
-	}
-	return errors.Join(request.Check(), request.Inspect(project))
-}
-
-// sampleSlot returns a slot that has the variables which the job's real ones will have.
-func (o Options) sampleSlot(job *parser.Job) (jobs.Slot, error) {
-	if jobs.IsDrivenByOffsets(job) {
-		return o.offsetSlot(job)
-	}
-	if job.LogDrivenType == parser.AutoIncID {
-		axis, first, err := firstMark(job)
-		return jobs.Slot{Marks: &jobs.Marks{Axis: axis, From: first}}, err
-	}
-	from, _, err := o.timeRange(job.Zone)
-	if isDrivenByUpstream(job) || !job.Period.IsZero() || !from.IsZero() {
-		// A day on which no clocks change.
-		day, _ := parser.ParseTime("2024-01-10", job.Zone)
-		return windowSlot(day, day.AddDate(0, 0, 1), ""), err
-	}
-	return jobs.Slot{}, err
-}
-
 func isDrivenByUpstream(job *parser.Job) bool {
 	return job.LogDrivenType == parser.Upstream && job.Upstream != ""
 }

@@ -21,7 +21,7 @@ var detectChange = &datasource.Connector{
 }
 
 type changeSource struct {
-	View     string   `key:"sourceViewName" required:"true" help:"The temp table of the rows as they are now. It has all columns of the other."`
+	View     string   `key:"sourceViewName" temp:"true" required:"true" help:"The temp table of the rows as they are now. It has all columns of the other."`
 	Database string   `key:"targetDbName" required:"true" help:"The database of the rows as they were."`
 	Table    string   `key:"targetHiveTableName" required:"true" help:"Their table."`
 	Key      []string `key:"pkCols" required:"true" help:"The columns that identify a row."`

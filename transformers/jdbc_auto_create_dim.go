@@ -23,7 +23,7 @@ var jdbcAutoCreateDim = &datasource.Connector{
 }
 
 type autoDimSource struct {
-	From       string    `key:"updateTable" required:"true" help:"The temp table of facts."`
+	From       string    `key:"updateTable" temp:"true" required:"true" help:"The temp table of facts."`
 	Mode       string    `key:"createDimMode" required:"true" oneof:"once,never,always" help:"With once, missing keys are added, and with never nothing is. Always is refused."`
 	DBName     string    `key:"dimDb" required:"true" help:"The connection to use."`
 	DBType     string    `key:"dimDbType" required:"true" help:"The middle of the connection's keys, such as postgres or mysql."`

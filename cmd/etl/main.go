@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -56,7 +57,7 @@ func main() {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(out), planCommand(out), scheduleCommand(out), forgetCommand(out), replayCommand(out), historyCommand(out), uiCommand(out))
+	root.AddCommand(runCommand(out), planCommand(out), checkCommand(out), scheduleCommand(out), forgetCommand(out), replayCommand(out), historyCommand(out), uiCommand(out))
 	root.AddCommand(singleJobCommand(out), batchJobCommand(out), encryptCommand(out), generatorCommand())
 	root.AddCommand(initCommand(out), testCommand(out), versionCommand(out))
 	addHelp(root)
@@ -88,14 +89,21 @@ func exitCode(err error) int {
 	}
 }
 
-// untilSignal is cancelled by the first signal to stop. A second one ends the process at once.
+// stoppedBy is cancelled by the first of the signals. A second one ends the process at once,
+// unless it comes with the first: timeout(1) signals both its child and its process group.
+func stoppedBy(signals ...os.Signal) context.Context {
+	ctx, restore := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() { time.AfterFunc(250*time.Millisecond, restore) })
+	return ctx
+}
+
+// untilSignal is cancelled by a signal to stop.
 func untilSignal() context.Context {
 	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) {
 		stops = append(stops, syscall.SIGHUP)
 	}
-	ctx, restore := signal.NotifyContext(context.Background(), stops...)
-	context.AfterFunc(ctx, restore)
+	ctx := stoppedBy(stops...)
 	// A closed pipe or a file past ulimit -f is then an error that gets recorded, not a sudden death.
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ)
 	return ctx

@@ -39,7 +39,7 @@ func planCommand(out *console) *cobra.Command {
 			}
 			job, project, err := v.load(out, command, args[0])
 			if err == nil {
-				err = errors.Join(scheduler.Check(project, job, v.Options), scheduler.CheckFlows(project, job, v.Options))
+				err = v.check(ctx, project, job)
 			}
 			if err != nil {
 				return err

@@ -34,6 +34,14 @@ func (f *projectFlags) engineFlag(set *pflag.FlagSet) {
 
 // open loads the project of a job file or folder.
 func (f *projectFlags) open(near string) (*jobs.Project, error) {
+	settings, err := f.settings(near)
+	if err != nil {
+		return nil, err
+	}
+	return jobs.NewProject(settings)
+}
+
+func (f *projectFlags) settings(near string) (*config.Config, error) {
 	file, err := config.Locate(near, f.env)
 	if f.property != "" {
 		if file, err = localPath(f.property); err == nil {
@@ -51,11 +59,7 @@ func (f *projectFlags) open(near string) (*jobs.Project, error) {
 	if f.engine != "" {
 		sets = append(slices.Clip(sets), "etl.engine="+f.engine)
 	}
-	settings, err := config.LoadFile(file, sets, os.Environ())
-	if err != nil {
-		return nil, err
-	}
-	return jobs.NewProject(settings)
+	return config.LoadFile(file, sets, os.Environ())
 }
 
 // localPath takes a path or a file: URL.

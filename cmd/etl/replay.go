@@ -32,7 +32,10 @@ Events that are rejected again stay in the dead-letter file.`,
 				return err
 			}
 			request, err := scheduler.ReplayRequest(job, v.Options)
-			if err := errors.Join(err, scheduler.CheckFlows(project, job, v.Options)); err != nil {
+			if err == nil {
+				_, err = request.InspectFlows(project.Dir)
+			}
+			if err != nil {
 				return err
 			}
 			return withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {

@@ -52,7 +52,7 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(scheduler.Check(project, job, v.Options), scheduler.CheckFlows(project, job, v.Options), notify.Check(project.Config, job)); err != nil {
+	if err := v.check(command.Context(), project, job); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(job.Steps, jobs.IsFlow) {

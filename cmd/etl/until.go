@@ -45,7 +45,7 @@ func (p *previewFlags) run(out *console, command *cobra.Command, v *invocation, 
 		return errors.New("--until chooses the steps itself; leave out --from-step and --exclude-steps")
 	}
 	v.Refresh, v.Resume, v.New, v.RunID = false, false, true, ""
-	if err := scheduler.Check(project, preview.Job, v.Options); err != nil {
+	if err := v.check(command.Context(), project, preview.Job); err != nil {
 		return err
 	}
 	ctx := command.Context()

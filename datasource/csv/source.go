@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +28,7 @@ type source struct {
 	files.EncodingKey
 	Header      bool          `key:"header" uniform:"true" default:"true" help:"The first row, below any title, names the columns. Otherwise they are those of the key columns or of the target table, or _c0, _c1 and so on."`
 	InferSchema bool          `key:"inferSchema" uniform:"true" default:"true" help:"Find the type of each undeclared column from all its values. Otherwise it is text."`
+	SparkTypes  bool          `key:"sparkTypes" uniform:"true" default:"false" help:"Infer the types that Spark does: 0.10 is a double, 007 is 7, a date is text and \"\" is NULL. On in workflow= files."`
 	Columns     cells.Columns `key:"columns" uniform:"true" help:"Column types, as in: id bigint, price decimal(12,2). Without a header it lists every column, in order."`
 	Sep         string        `key:"sep" alias:"delimiter,separator" help:"What separates fields: one or more characters, with \\t for a tab. By default a comma, semicolon, tab or bar, whichever the file uses."`
 	Quote       string        `key:"quote" default:"\"" help:"The character around a value that holds separators or line breaks, or none."`
@@ -58,6 +60,17 @@ func (s *source) Validate(mode datasource.WriteMode) error {
 		return err
 	}
 	return s.SourceKeys.Validate(mode)
+}
+
+// Shape implements datasource.Shaper. A header, or a folder named column=value, would bring further columns.
+func (s *source) Shape() rows.Schema {
+	folder, file := path.Split(string(s.FilePath))
+	if s.Header || s.Columns.Schema == nil || len(s.FilePaths) > 0 || s.TimeRegex != "" || strings.ContainsAny(folder, "=*?[{") || path.Ext(file) == "" {
+		return nil
+	} else if s.IncludeFileName {
+		return append(slices.Clone(s.Columns.Schema), rows.Column{Name: "file_name"})
+	}
+	return s.Columns.Schema
 }
 
 // Open implements datasource.Source.
@@ -108,6 +121,7 @@ func (s *source) parts(ctx context.Context, env *datasource.Env, passes []*sourc
 	parts := make([]files.Part, len(set))
 	for i, t := range set {
 		parts[i] = t.part(env.Log, func() (*cells.Survey, error) { return surveys(i) })
+		parts[i].Lines = func() *files.Lines { return t.lines(s.Header, passes[t.file.Pass].Keys) }
 	}
 	return parts, nil
 }

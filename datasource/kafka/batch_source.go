@@ -31,6 +31,14 @@ func (s *readKeys) Validate(datasource.WriteMode) error {
 	return err
 }
 
+// Shape implements datasource.Shaper.
+func (s *readKeys) Shape() rows.Schema {
+	if d, err := s.newDecoder(time.UTC); err == nil {
+		return d.schema
+	}
+	return nil
+}
+
 // withReader keeps the reader for the next call, which a micro-batch soon makes.
 func (s *batchSource) withReader(env *datasource.Env, use func(*reader) error) error {
 	key := strings.Join(append([]string{"kafka", s.ConnectionName}, s.Topics...), " ")

@@ -57,7 +57,15 @@ type ReadKeys struct {
 // Query returns the step's one query, or else one that reads the table. A table
 // name without a schema is given defaultSchema, which may be empty.
 func (k ReadKeys) Query(read datasource.Read, dialect sql.Dialect, defaultSchema string) (string, error) {
-	statements, err := dialect.Split(read.SQL)
+	query, err := k.query(read.SQL, dialect, defaultSchema)
+	if err == nil && read.NoRows && (dialect == sql.MySQL || dialect == sql.SQLite) { // They start a query to describe it.
+		query = "select * from (" + query + "\n) as described limit 0"
+	}
+	return query, err
+}
+
+func (k ReadKeys) query(script string, dialect sql.Dialect, defaultSchema string) (string, error) {
+	statements, err := dialect.Split(script)
 	switch {
 	case err != nil:
 		return "", err

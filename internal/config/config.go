@@ -76,6 +76,8 @@ type Config struct {
 	decrypted sync.Map
 	// web is set in offline settings.
 	web http.RoundTripper
+	// sealed is set in the settings of a check.
+	sealed bool
 }
 
 // Load is LoadFile for a project's application.properties.

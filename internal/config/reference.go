@@ -44,6 +44,8 @@ func (c *Config) expand(text string, isURL bool) (string, error) {
 	// The text with its references blanked, so that their own : and / don't count.
 	shape := reference.ReplaceAllStringFunc(text, func(ref string) string { return strings.Repeat("_", len(ref)) })
 	switch {
+	case encrypted.MatchString(text) && c.sealed:
+		return "", ErrSealed
 	case encrypted.MatchString(text):
 		return c.decrypt(text[len("ENC(") : len(text)-1])
 	case strings.Contains(shape, "${"):
@@ -52,7 +54,7 @@ func (c *Config) expand(text string, isURL bool) (string, error) {
 		value, ok := c.environ[text[1:]]
 		if !ok {
 			// The name is left out: it may be a password that starts with $.
-			return "", errors.New("a value that starts with $ names an environment variable, and this one is not set; set it, or put the value in a variable or file and refer to that")
+			return "", c.absent(errors.New("a value that starts with $ names an environment variable, and this one is not set; set it, or put the value in a variable or file and refer to that"))
 		}
 		return value.Reveal(), nil
 	}
@@ -97,7 +99,7 @@ func (c *Config) fetch(kind, name string) (string, error) {
 			if before, _, hasDefault := strings.Cut(name, ":"); hasDefault {
 				return "", fmt.Errorf("${env:%s} cannot have a default value", before)
 			}
-			return "", fmt.Errorf("the environment variable %s is not set", name)
+			return "", c.absent(fmt.Errorf("the environment variable %s is not set", name))
 		}
 		return value.Reveal(), nil
 	case "file":
@@ -105,7 +107,7 @@ func (c *Config) fetch(kind, name string) (string, error) {
 		if line, ok := strings.CutSuffix(text, "\n"); ok {
 			text = strings.TrimSuffix(line, "\r")
 		}
-		return text, err
+		return text, c.absent(err)
 	default:
 		return c.fromVault(name)
 	}

@@ -6,7 +6,8 @@
 //
 // Other tags: `alias:"a,b"`, `required:"true"`, `oneof:"a,b"` and `inert:"true"`
 // (accepted for SharpETL's sake, without effect) and `uniform:"true"` (it shapes
-// the columns, so a loop cannot vary it) and `remote:"true"` (a path that may be on S3). Embedded structs add their
+// the columns, so a loop cannot vary it) and `remote:"true"` (a path that may be on S3)
+// and `temp:"true"` (it names a temp table that the step reads). Embedded structs add their
 // keys. A field is a string, bool, int, []string (a comma list), Path, []Path,
 // Pattern, URL, Body, Headers, JSONPath, Options or encoding.TextUnmarshaler, which includes secret.Value.
 package keys
@@ -19,6 +20,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/etl-run/etl/internal/secret"
 )
@@ -50,14 +52,26 @@ type Key struct {
 	Remote   bool // a Path that may be on S3
 	Pattern  bool
 	Uniform  bool
+	Temp     bool // it names a temp table that the step reads
 	Syntax   Syntax
 	field    []int
 }
 
 // Of lists the keys that the struct behind the pointer config declares.
 func Of(config any) []Key {
-	var declared []Key
-	for _, field := range reflect.VisibleFields(reflect.TypeOf(config).Elem()) {
+	declared, ok := declarations.Load(reflect.TypeOf(config))
+	if !ok {
+		declared = declare(reflect.TypeOf(config).Elem())
+		declarations.Store(reflect.TypeOf(config), declared)
+	}
+	return slices.Clone(declared.([]Key))
+}
+
+// declarations holds the keys of each type, since reading tags is slow.
+var declarations sync.Map
+
+func declare(config reflect.Type) (declared []Key) {
+	for _, field := range reflect.VisibleFields(config) {
 		name, ok := field.Tag.Lookup("key")
 		if !ok {
 			continue
@@ -75,6 +89,7 @@ func Of(config any) []Key {
 			Path:     field.Type == reflect.TypeFor[Path]() || field.Type == reflect.TypeFor[[]Path](),
 			Remote:   field.Tag.Get("remote") == "true",
 			Uniform:  field.Tag.Get("uniform") == "true",
+			Temp:     field.Tag.Get("temp") == "true",
 			Syntax:   syntaxes[field.Type],
 			Pattern:  field.Type == reflect.TypeFor[Pattern](),
 			field:    field.Index,

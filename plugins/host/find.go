@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -63,8 +64,12 @@ func Find(env *datasource.Env, className string) (File, error) {
 		return File{}, fmt.Errorf("the script %s could be any of %s; rename all but one", name, strings.Join(matches, ", "))
 	case scala.Path != "":
 		return File{}, fmt.Errorf("%s is Scala, and scripts are Go; port it to %s.go, as docs/scripts.md describes", scala.Name, name)
+	case strings.Contains(className, ".") && suggest.Hint(name, others) == "":
+		return File{}, fmt.Errorf("there is no script %[1]s.go below %[2]s; a JVM class cannot run here, so port it to %[1]s.go, as docs/scripts.md describes",
+			name, strings.Join(roots, " or "))
 	}
-	return File{}, fmt.Errorf("there is no script %s.go below %s%s", name, strings.Join(roots, " or "), suggest.Hint(name, others))
+	return File{}, fmt.Errorf("there is no script %s.go below %s%s", name, strings.Join(roots, " or "),
+		cmp.Or(suggest.Hint(name, others), "; className names a Go file of the project, so create it or correct the name"))
 }
 
 // sourceFiles lists each Go and Scala file once. It leaves out hidden folders and those that it cannot read.

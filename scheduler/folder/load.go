@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/config"
@@ -21,6 +24,8 @@ type Job struct {
 	// Parsed may be nil if there is an Err, which says why the job cannot run.
 	Parsed *parser.Job
 	Err    error
+	// Warnings are the parser's.
+	Warnings []parser.Diagnostic
 	// Needs are its dependencies, as far as they are in the set.
 	Needs []*Job
 	// Files are its own file, and then those of its flows.
@@ -44,9 +49,15 @@ type Set struct {
 func Load(files []File, connectors []*datasource.Connector) *Set {
 	set := &Set{}
 	var jobs []*Job
-	for _, file := range files {
-		if job := load(file, connectors); errors.Is(job.Err, parser.ErrNoSteps) {
-			set.NoSteps = append(set.NoSteps, file.Path)
+	loaded := make([]*Job, len(files))
+	inParallel(len(files), func(next func() (int, bool)) {
+		for i, ok := next(); ok; i, ok = next() {
+			loaded[i] = load(files[i], connectors)
+		}
+	})
+	for _, job := range loaded {
+		if errors.Is(job.Err, parser.ErrNoSteps) {
+			set.NoSteps = append(set.NoSteps, job.Path)
 		} else {
 			jobs = append(jobs, job)
 		}
@@ -58,12 +69,27 @@ func Load(files []File, connectors []*datasource.Connector) *Set {
 	return set
 }
 
+// inParallel starts a worker for each core. Between them, next gives each number below count once.
+func inParallel(count int, worker func(next func() (int, bool))) {
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for range min(count, runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			worker(func() (int, bool) {
+				i := int(taken.Add(1)) - 1
+				return i, i < count
+			})
+		})
+	}
+	workers.Wait()
+}
+
 func load(file File, connectors []*datasource.Connector) *Job {
 	job := &Job{Path: file.Path}
 	if file.problem != "" {
 		job.Err = errors.New(file.problem)
 	} else if job.Project, job.Err = config.ProjectDir(file.Path); job.Err == nil {
-		job.Parsed, _, job.Err = parser.ParseFile(file.Path, connectors) // Its own process gives the warnings.
+		job.Parsed, job.Warnings, job.Err = parser.ParseFile(file.Path, connectors)
 	}
 	if job.inspectFlows(file); job.Parsed != nil {
 		job.Name = job.Parsed.Name
@@ -143,10 +169,12 @@ func (s *Set) order(jobs []*Job) {
 	}
 }
 
+var errCycle = errors.New("jobs depend on each other in a cycle")
+
 func cycleError(cycle []*Job) error {
 	var text strings.Builder
 	for _, job := range cycle {
 		fmt.Fprintf(&text, "%s (%s) -> ", job.Name, job.Path)
 	}
-	return fmt.Errorf("jobs depend on each other in a cycle: %s%s; remove one dependsOn or upstream", text.String(), cycle[0].Name)
+	return fmt.Errorf("%w: %s%s; remove one dependsOn or upstream", errCycle, text.String(), cycle[0].Name)
 }
