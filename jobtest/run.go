@@ -117,6 +117,11 @@ func (t *trial) plan(ctx context.Context, options scheduler.Options) (*scheduler
 	if err == nil && len(plan.Slots) == 0 {
 		err = errors.New("nothing is due in the window")
 	}
+	if err == nil {
+		for _, step := range t.job.Steps {
+			err = errors.Join(err, plan.Request(plan.Slots[0]).CheckWindow(step))
+		}
+	}
 	if err != nil {
 		return nil, parser.Diagnostic{Pos: cmp.Or(t.window.pos, t.Pos), Message: flagsAsKeys.Replace(err.Error())}
 	}
