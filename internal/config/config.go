@@ -32,6 +32,8 @@ var ownKeys = []struct{ key, variable string }{
 	{"etl.spark.token", "ETL_SPARK_TOKEN"},
 	{"etl.spark.caFile", "ETL_SPARK_CA_FILE"},
 	{"etl.spark.timeout", "ETL_SPARK_TIMEOUT"},
+	{"etl.spark.sharedPaths", "ETL_SPARK_SHARED_PATHS"},
+	{"etl.spark.jdbc", "ETL_SPARK_JDBC"},
 	{runLogURL, "ETL_RUNLOG_URL"},
 	{vaultAddress, "VAULT_ADDR"},
 	{vaultToken, "VAULT_TOKEN"},
