@@ -80,7 +80,11 @@ func (s *scdSource) Open(ctx context.Context, env *datasource.Env, _ datasource.
 		return nil, err
 	}
 
-	return scratch.Result(ctx, fmt.Sprintf(`select %s, start_time, end_time, is_active,
-		if(row_number() over (partition by %s order by start_time desc, end_time desc nulls first) = 1, coalesce(is_latest, '1'), '0') as is_latest, %s from %s`,
-		data, sql.DuckDB.QuoteNames(s.Key), p.trailer(p.timeOf(p.fresh, s.PartField)), p.stored.name))
+	last := fmt.Sprintf("row_number() over (partition by %s order by start_time desc, end_time desc nulls first) = 1", sql.DuckDB.QuoteNames(s.Key))
+	if p.fresh.columns.Index("rowid") < 0 {
+		// This way the other columns are not sorted.
+		last = fmt.Sprintf("rowid in (select rowid from %s qualify %s)", p.stored.name, last)
+	}
+	return scratch.Result(ctx, fmt.Sprintf("select %s, start_time, end_time, is_active, if(%s, coalesce(is_latest, '1'), '0') as is_latest, %s from %s",
+		data, last, p.trailer(p.timeOf(p.fresh, s.PartField)), p.stored.name))
 }

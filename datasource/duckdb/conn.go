@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -89,8 +90,7 @@ func (c *conn) Locate(ctx context.Context, name relational.Name) (schema string,
 	if exists, err := c.find(ctx); !exists || err != nil {
 		return schema, false, err
 	}
-	found, err := c.Lookup(ctx, fmt.Sprintf("select 1 from duckdb_tables() where database_name = current_database() and lower(schema_name) = lower(%s) and lower(table_name) = lower(%s)",
-		sql.DuckDB.QuoteString(schema), sql.DuckDB.QuoteString(name.Table)))
+	found, err := c.Lookup(ctx, tables(relational.Name{Schema: schema, Table: name.Table}, "1"))
 	return schema, len(found) > 0, err
 }
 
@@ -113,18 +113,8 @@ func (c *conn) Load(ctx context.Context, into *relational.Table, in rows.Stream,
 	})
 }
 
-// describeColumns takes the database, schema and table as SQL expressions.
-const describeColumns = `
-select c.column_name, c.data_type, coalesce(list_position(k.constraint_column_names, c.column_name), 0) > 0
-from duckdb_columns() c
-left join duckdb_constraints() k on k.table_oid = c.table_oid and k.constraint_type = 'PRIMARY KEY'
-where c.database_name = %s and lower(c.schema_name) = lower(%s) and lower(c.table_name) = lower(%s) and not c.is_generated
-order by c.column_index`
-
-func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.Table, error) {
-	if exists, err := c.find(ctx); !exists || err != nil {
-		return nil, err
-	}
+// tables selects from the catalogue's row for a table, if there is one.
+func tables(name relational.Name, columns string) string {
 	database, schema := "current_database()", "current_schema()"
 	if name.Temporary {
 		database = "'temp'"
@@ -132,24 +122,43 @@ func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.
 	if name.Schema != "" {
 		schema = sql.DuckDB.QuoteString(name.Schema)
 	}
-	table := &relational.Table{Name: name}
-	err := relational.EachRow(ctx, c, c.env.Zone, fmt.Sprintf(describeColumns, database, schema, sql.DuckDB.QuoteString(name.Table)), func(row []rows.TextCell) error {
-		table.Columns = append(table.Columns, rows.Column{Name: row[0].Text, Native: rows.Native{System: system, Type: row[1].Text}})
-		if row[2].Text == "true" {
-			table.PrimaryKey = append(table.PrimaryKey, row[0].Text)
-		}
-		return nil
-	})
-	if err != nil || table.Columns == nil {
+	return fmt.Sprintf("select %s from duckdb_tables() where database_name = %s and lower(schema_name) = lower(%s) and lower(table_name) = lower(%s)",
+		columns, database, schema, sql.DuckDB.QuoteString(name.Table))
+}
+
+// Describe asks duckdb_columns only about generated columns, because that binds every built-in view.
+func (c *conn) Describe(ctx context.Context, name relational.Name) (*relational.Table, error) {
+	if exists, err := c.find(ctx); !exists || err != nil {
 		return nil, err
 	}
-	typed, err := c.Query(ctx, "select "+sql.DuckDB.QuoteNames(table.Columns.Names())+" from "+name.Quote(sql.DuckDB))
+	found, err := c.Lookup(ctx, tables(name, "database_name, schema_name, table_name, table_oid, sql"))
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	quote := sql.DuckDB.QuoteName
+	path, oid, definition := quote(found[0][0])+"."+quote(found[0][1])+"."+quote(found[0][2]), found[0][3], found[0][4]
+	describe := "select name, type, pk from pragma_table_info(" + sql.DuckDB.QuoteString(path) + ")"
+	if strings.Contains(definition, "GENERATED") {
+		describe += " where name in (select column_name from duckdb_columns() where not is_generated and table_oid = " + oid + ")"
+	}
+	columns, err := c.Lookup(ctx, describe)
 	if err != nil {
 		return nil, err
 	}
-	for i, column := range typed.Schema() {
-		table.Columns[i].Type = column.Type
-		table.Columns[i].Type.Tick = ticks[table.Columns[i].Native.Type]
+	table := &relational.Table{Name: name}
+	for _, column := range columns {
+		table.Columns = append(table.Columns, rows.Column{Name: column[0], Native: rows.Native{System: system, Type: column[1]}})
+		if column[2] == "true" {
+			table.PrimaryKey = append(table.PrimaryKey, column[0])
+		}
+	}
+	typed, err := c.Query(ctx, "from "+path)
+	if err != nil {
+		return nil, err
+	}
+	for i, column := range table.Columns {
+		table.Columns[i].Type = typed.Schema()[typed.Schema().Index(column.Name)].Type
+		table.Columns[i].Type.Tick = ticks[column.Native.Type]
 	}
 	return table, typed.Close()
 }

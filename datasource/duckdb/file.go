@@ -105,7 +105,7 @@ func join(env *datasource.Env, path string, write bool) (_ *handle, err error) {
 			return nil, err
 		}
 	}
-	engine, err := embedded.Open(embedded.Config{Path: path, ReadOnly: !write, Zone: env.Zone, TempDir: f.spill})
+	engine, err := embedded.Open(embedded.Config{Path: path, ReadOnly: !write, Zone: env.Zone, TempDir: f.spill, MemoryLimit: env.MemoryLimit})
 	if err != nil {
 		if f.users == 0 {
 			_ = os.Remove(f.spill) // It is empty.

@@ -1,6 +1,7 @@
 package relational
 
 import (
+	"bytes"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -29,8 +30,8 @@ func Lookup(ctx context.Context, conn driver.QueryerContext, query string) (tabl
 		}
 		row := make([]string, len(values))
 		for i, value := range values {
-			if bytes, ok := value.([]byte); ok {
-				row[i] = string(bytes)
+			if text, ok := value.([]byte); ok {
+				row[i] = string(text)
 			} else if value != nil {
 				row[i] = fmt.Sprint(value)
 			}
@@ -93,6 +94,10 @@ func AsDouble(text []byte) (float64, bool) {
 	value, err := strconv.ParseFloat(string(text), 64)
 	if err != nil {
 		return 0, false
+	}
+	// Every number of 15 digits is told from the others by its double.
+	if len(text) <= 15 && bytes.IndexByte(text, 'e') < 0 && bytes.IndexByte(text, 'E') < 0 {
+		return value, true
 	}
 	var printed, want, got [32]byte
 	// Parsing keeps the magnitude, so only the digits can differ.

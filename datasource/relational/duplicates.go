@@ -20,13 +20,18 @@ func (l *layout) identity() []string {
 
 // onePerKey returns a FROM item with one staged row for each key. The database
 // finds the duplicates, because only it knows which keys its collation equates.
-func (s *Sink) onePerKey(ctx context.Context, l *layout, stage string) (string, error) {
+func (s *Sink) onePerKey(ctx context.Context, l *layout, in *staged) (string, error) {
+	stage := in.table
 	if len(l.key) == 0 || s.mode == datasource.Delete {
 		return stage, nil
 	}
 	dialect := s.dialect.SQL
 	key := dialect.QuoteNames(l.identity())
-	duplicate, err := s.firstRow(ctx, fmt.Sprintf("select %s from %s group by %s having count(*) > 1 limit 1", key, stage, key))
+	const repeated = "select %s from %s group by %[1]s having count(*) > 1 limit 1"
+	duplicate, err := s.firstRow(ctx, fmt.Sprintf(repeated, dialect.QuoteNames(l.keyNames()), stage))
+	if in.repeatsKey = duplicate != nil; err == nil && in.repeatsKey && len(l.identity()) > len(l.key) {
+		duplicate, err = s.firstRow(ctx, fmt.Sprintf(repeated, key, stage))
+	}
 	switch {
 	case err != nil || duplicate == nil:
 		return stage, err

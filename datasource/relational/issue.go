@@ -74,8 +74,11 @@ func (s *Sink) record(ctx context.Context, count int64) error {
 	}
 	// The key decides where locks do not reach, as between the nodes of a cluster.
 	insert := "insert into %s on conflict do nothing"
-	if s.dialect.SQL == sql.MySQL {
+	switch s.dialect.SQL {
+	case sql.MySQL:
 		insert = "insert ignore into %s"
+	case sql.DuckDB:
+		insert = "insert into %s" // It has one writer, and takes milliseconds to plan for a conflict.
 	}
 	// Pins may hold file names, which need not be valid text.
 	added, err := s.conn.Exec(ctx, fmt.Sprintf(insert, fmt.Sprintf("%s (%s, written_at_utc, nonce) values (%s, %s, %s, %d, %s, %s, %s, %s, %s, %s, %s, %d, '%s', %d)",

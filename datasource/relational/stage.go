@@ -14,6 +14,8 @@ type staged struct {
 	// table is quoted, and rows is a FROM item with its rows but for duplicates.
 	table, rows string
 	count       int64
+	// repeatsKey says that some key has more than one row.
+	repeatsKey bool
 	// temporary are the quoted tables that have been made from it.
 	temporary []string
 }
@@ -32,13 +34,13 @@ func (s *Sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int6
 		in = refuseNulls(in, []int{l.sort}, "it says when the version starts, so it cannot be NULL")
 	}
 	stage := &staged{table: table.Name.Quote(s.dialect.SQL)}
-	if stage.count, err = s.conn.Load(ctx, table, in, s.env.Meter); err != nil {
+	if stage.count, err = s.load(ctx, l, table, in); err != nil {
 		return 0, err
 	}
 	if err := s.prepare(ctx, l, stage.table); err != nil {
 		return 0, err
 	}
-	if stage.rows, err = s.onePerKey(ctx, l, stage.table); err != nil {
+	if stage.rows, err = s.onePerKey(ctx, l, stage); err != nil {
 		return 0, err
 	}
 	if err := s.addColumns(ctx, l.schema(added)); err != nil {

@@ -169,13 +169,17 @@ func (v *versioning) late(row []rows.TextCell, format string) error {
 
 // chain keeps the rows that differ from the one before, and ends each where the next starts.
 func (v *versioning) chain(met string) string {
-	window := fmt.Sprintf("window w as (partition by %s order by %s)", v.key, v.moment(startColumn))
-	repeats := v.unchanged(v.tracked, func(name string) string { return "(lag(s." + name + ") over w)" })
 	opening := ""
 	if v.rules.FirstStart != "" {
 		opening = fmt.Sprintf(", case when %s < %s and not exists (select 1 from %s as t where %s) then 1 else 0 end as _etl_opens",
 			v.moment(firstColumn), v.moment(startColumn), v.past, v.sameKey(v.layout, "t"))
 	}
+	if !v.in.repeatsKey {
+		// Sorting every column costs more than all the rest. The case gives NULL the start's type.
+		return fmt.Sprintf("select s.*, case when 1 = 0 then _etl_start end as _etl_end, 1 as _etl_number %s from %s as s where not (%s) and _etl_same = 0", opening, met, meetsPast)
+	}
+	window := fmt.Sprintf("window w as (partition by %s order by %s)", v.key, v.moment(startColumn))
+	repeats := v.unchanged(v.tracked, func(name string) string { return "(lag(s." + name + ") over w)" })
 	return fmt.Sprintf(`select s.*, lead(_etl_start) over w as _etl_end, row_number() over w as _etl_number %s
 		from (select s.*, case when row_number() over w = 1 then _etl_same when %s then 1 else 0 end as _etl_repeats from %s as s where not (%s) %s) as s
 		where _etl_repeats = 0 %[5]s`, opening, repeats, met, meetsPast, window)

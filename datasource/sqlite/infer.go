@@ -36,6 +36,9 @@ func (c *resultColumn) seeText(value string) {
 	if c.promised.Kind != rows.Timestamp || len(value) <= len(time.DateOnly) {
 		return
 	}
+	if len(value) == len(time.DateTime) && value[len(value)-3] == ':' && value[len(value)-6] == ':' {
+		return // It ends with its seconds.
+	}
 	clock := value[len(time.DateOnly):]
 	c.zoned = c.zoned || strings.ContainsAny(clock, "+-ZzU")
 	if _, fraction, _ := strings.Cut(clock, "."); len(fraction) > 6 {
