@@ -69,8 +69,10 @@ func (s *scenario) as(name string) benchCase {
 }
 
 func (s *scenario) reset(ctx context.Context, d *dataset) error {
-	err := errors.Join(os.RemoveAll(filepath.Join(d.dir, "state")), os.MkdirAll(filepath.Join(d.dir, "out"), 0o755),
-		os.WriteFile(filepath.Join(d.dir, "wide.sql"), []byte(s.job), 0o644))
+	err := errors.Join(os.MkdirAll(filepath.Join(d.dir, "out"), 0o755), os.WriteFile(filepath.Join(d.dir, "wide.sql"), []byte(s.job), 0o644))
+	if s.flags != nil {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(d.dir, "state"))) // Or the windows would not be due.
+	}
 	for _, file := range s.files {
 		path := filepath.Join(d.dir, file.name)
 		if _, missing := os.Stat(path); missing != nil {

@@ -35,6 +35,8 @@ type run struct {
 	// fetched are the temp tables whose rows came straight from outside.
 	fetched  map[string]bool
 	decimals decimals
+	// endless says that the job has a stream.
+	endless bool
 	// transformed is the last guarded step that has started.
 	transformed *parser.Step
 
@@ -57,6 +59,7 @@ func (r *Runner) newRun(request Request, log *slog.Logger) *run {
 	return &run{
 		Runner: r, Request: request, record: record, log: log,
 		vars: request.variables(record.ID), workspace: r.newWorkspace(request.Job), fetched: map[string]bool{},
+		endless: slices.ContainsFunc(request.Job.Steps, repeats),
 	}
 }
 
@@ -92,6 +95,7 @@ func (r *run) attempt(ctx context.Context, adopted pins) (_ *runlog.Run, err err
 		_, err = r.pins.adopt(adopted.encode())
 	}
 	if err == nil {
+		r.adoptEngine(ctx)
 		var limited context.Context
 		limited, r.deadline = withDeadline(ctx, r.Job.Timeout)
 		r.workspace.ctx = limited
@@ -101,6 +105,8 @@ func (r *run) attempt(ctx context.Context, adopted pins) (_ *runlog.Run, err err
 	// Whoever waits for this run has to find its files closed.
 	if err != nil || !r.Followed {
 		r.closeIdleFiles()
+	} else {
+		r.leaveEngine(ctx)
 	}
 	if closeErr := r.workspace.close(); closeErr != nil {
 		r.log.Warn("could not remove temporary files", "error", closeErr)
@@ -261,7 +267,7 @@ func (r *run) step(ctx context.Context, step *parser.Step, record *runlog.Step) 
 		} else if cause != nil && !errors.As(err, new(*datasource.StoppedError)) && !IsFlow(step) {
 			err = cause
 		}
-		err = fmt.Errorf("%s: step %s (%s -> %s): %w", step.Pos, step.ID, record.Source, record.Target, scrub(r.vars, err))
+		err = fmt.Errorf("%s: step %s (%s -> %s): %w", step.Pos, step.ID, record.Source, record.Target, scrub(r.vars, r.Project.advise(err)))
 	default:
 		record.Rows = count
 		s.env.Log.Info("step finished", "flow", record.Source+"->"+record.Target, "rows", count, "took", time.Since(record.StartedAt).Round(time.Millisecond))

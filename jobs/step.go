@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -45,7 +44,7 @@ func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 		expanded, err := r.vars.SQL(step.SQL, step.SQLPos, step.SQLDialect)
 		return expanded.Text, step.SQLDialect, err
 	}
-	env.KeepsFiles = onlyMovesRows(step) && !slices.ContainsFunc(r.Job.Steps, repeats)
+	env.KeepsFiles = onlyMovesRows(step) && !r.endless
 	r.offerServices(env)
 	return &stepRun{Step: step, parent: r, record: record, env: env}
 }
