@@ -17,7 +17,7 @@ SPARK3_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/pyspark-3.3.2
 # Servers that are already exported are used in place of a private set.
 WITH_SERVERS = $(if $(ETL_TEST_POSTGRES),,.ci/servers run)
 
-.PHONY: build test test-servers test-crash test-flow-crash test-airflow record-spark lint bench install dist clean
+.PHONY: build test test-servers test-crash test-flow-crash test-airflow test-spark-cluster record-spark lint bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/etl ./cmd/etl
@@ -36,6 +36,9 @@ test-flow-crash:
 
 test-airflow: build $(AIRFLOW_DIR)/bin/airflow
 	nice .ci/test-airflow $(AIRFLOW_DIR) bin/etl
+
+test-spark-cluster: build
+	PATH=$$(.ci/servers programs):$$PATH .ci/test-spark-cluster bin/etl
 
 record-spark: $(SPARK3_DIR)/bin/pyspark
 	SPARK_LOCAL_IP=127.0.0.1 micromamba run --prefix $(SPARK3_DIR) python sql/spark/differential/record.py $(ARGS)

@@ -55,7 +55,7 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 	if err := v.check(command.Context(), project, job); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(job.Steps, jobs.IsFlow) {
+	if slices.ContainsFunc(job.Steps, jobs.IsFlow) || project.OnCluster() { // Beside a cluster, memory matters more than speed.
 		tuneCollector(flowGrowth)
 	}
 	reporter, err := lineage.NewReporter(os.Getenv, func() lineage.Job { return project.Lineage(job, v.Vars) }, out.log)

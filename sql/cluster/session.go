@@ -20,7 +20,7 @@ import (
 const (
 	service = "/spark.connect.SparkConnectService/"
 	// window is how much of a result may wait in this process, unread.
-	window = 8 << 20
+	window = 4 << 20
 	// farewell bounds the calls that tell the server to stop and to clean up.
 	farewell = 5 * time.Second
 )

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -15,6 +16,7 @@ import (
 const (
 	redactionKey  = "spark.sql.redaction.string.regex"
 	checkpointKey = "spark.checkpoint.dir"
+	maxPatterns   = 100
 )
 
 // dialectSettings make Spark 4 answer as Spark 3.3 does, whatever the cluster's defaults.
@@ -66,21 +68,27 @@ func zoneID(zone *time.Location) string {
 }
 
 // requestValues matches the options and parameters in a request as Spark prints it for its UI and
-// event log. Since it has the word "secret", Spark also redacts the setting that holds the pattern.
-const requestValues = `(?<secret>(?<=\b(?:value|string): ")(?:[^"\\]++|\\.)*+)`
+// event log.
+const requestValues = `(?<=\b(?:value|string): ")(?:[^"\\]++|\\.)*+`
 
-// conceal has Spark redact values in the plans that it shows and logs.
+// conceal has Spark redact values in the plans that it prints. It logs the
+// pattern too, which therefore tells only a value's first letters and length.
 func (e *Engine) conceal(ctx context.Context, values ...string) error {
 	e.redaction.Lock()
 	defer e.redaction.Unlock()
 	patterns := slices.Clone(e.redacted)
 	for _, value := range values {
-		if pattern := regexp.QuoteMeta(value); !slices.Contains(patterns, pattern) {
+		letters := []rune(value)
+		shown := min(len(letters)/4, 3)
+		if pattern := fmt.Sprintf("%s(?s:.{%d})", regexp.QuoteMeta(string(letters[:shown])), len(letters)-shown); !slices.Contains(patterns, pattern) {
 			patterns = append(patterns, pattern)
 		}
 	}
 	if len(patterns) == len(e.redacted) {
 		return nil
+	}
+	if excess := len(patterns) - maxPatterns; excess > 0 { // A loop may bring any number. The first two are requestValues and the cluster's own.
+		patterns = slices.Delete(patterns, 2, 2+excess)
 	}
 	err := e.session.set(ctx, map[string]string{redactionKey: strings.Join(patterns, "|")})
 	if err == nil {

@@ -18,7 +18,7 @@ import (
 
 const (
 	// An upload goes in parts of about partSize bytes, each of which moves on from the driver to the executors.
-	partSize     = 8 << 20
+	partSize     = 4 << 20
 	partsAtOnce  = 2
 	rowsPerSlice = 8192
 	// A last part under inlineSize bytes stays in the plan, which saves a job.
@@ -123,7 +123,7 @@ func encodeParts(in rows.Stream, send func(encoded []byte) error) (count int64, 
 			return err
 		}
 		encoded := part.Bytes()
-		part = &bytes.Buffer{}
+		part = bytes.NewBuffer(make([]byte, 0, len(encoded)+len(encoded)/8))
 		writer = ipc.NewWriter(part, ipc.WithSchema(layout))
 		return send(encoded)
 	}

@@ -1,0 +1,11 @@
+-- job=spark_sort
+--  dialect=spark
+-- step=1
+-- source=parquet
+--  filePath=lineitem.parquet
+-- target=temp
+--  tableName=lineitem
+-- step=2
+-- target=parquet
+--  filePath=out/result.parquet
+select * from lineitem order by l_partkey, l_orderkey;
