@@ -96,6 +96,9 @@ func (w *workspace) clusterEngine() (sql.Cluster, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := w.project.adaptSpark(w.ctx, engine, w.job); err != nil {
+			return nil, errors.Join(err, engine.Close())
+		}
 		w.spark = engine
 	}
 	return w.spark.(sql.Cluster), nil

@@ -2,6 +2,8 @@ package config
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -19,4 +21,35 @@ func (c *Config) SharpETLLog() (_ Connection, ok bool, err error) {
 	}
 	user, password, err := c.login(fromFile, "flyway.")
 	return Connection{Name: flywayURL, URL: url, User: user, Password: password}, err == nil, err
+}
+
+// SparkSettings returns the keys that wanted accepts, out of spark.default.KEY and,
+// beating those, spark.WORKFLOW.KEY. Check may refuse a value that is in force.
+func (c *Config) SparkSettings(workflows []string, wanted func(key string) bool, check func(key, value string) error) (map[string]string, error) {
+	chosen := map[string]setting{}
+	for _, scope := range append([]string{"default"}, workflows...) {
+		prefix := strings.ToLower("spark." + scope + ".")
+		for _, name := range c.Names(prefix) {
+			// Spark's own keys are case-sensitive.
+			s := c.settings[prefix+name]
+			if key := s.key[max(0, len(s.key)-len(name)):]; wanted(key) {
+				chosen[key] = s
+			}
+		}
+	}
+	values := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(chosen)) {
+		value, err := c.resolve(chosen[key])
+		if err != nil {
+			return nil, err
+		}
+		if !value.IsSet() { // As after --override=KEY=.
+			continue
+		}
+		if err := check(key, value.Reveal()); err != nil {
+			return nil, chosen[key].wrap(err)
+		}
+		values[key] = value.Reveal()
+	}
+	return values, nil
 }

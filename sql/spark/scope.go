@@ -3,6 +3,7 @@ package spark
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
@@ -30,11 +31,20 @@ func computed(name string, v expr.Value) *column {
 	return &column{name: name, sql: v.SQL, value: v}
 }
 
+// inZone is a session in another zone. A stored timestamp without an offset is in
+// the job's zone whatever SET says, as it is when it is written.
+type inZone struct {
+	expr.Session
+	zone *time.Location
+}
+
+func (s inZone) Zone() *time.Location { return s.zone }
+
 // moved returns c as it is seen where sql yields it.
 func (t *translator) moved(c *column, sql string) *column {
 	result := &column{name: c.name, qualifier: c.qualifier, sql: sql, stored: c.stored, value: expr.Value{SQL: sql, Type: c.value.Type}}
 	if c.stored != nil {
-		result.value = expr.Column(t, sql, *c.stored)
+		result.value = expr.Column(inZone{t, t.script.engine.config.Zone}, sql, *c.stored)
 	}
 	return result
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,19 +68,58 @@ func (e *Engine) set(ctx context.Context, set *syntax.Set) (rows.Stream, error) 
 	return e.embedded.Query(ctx, fmt.Sprintf(`select %s as "key", %s as "value"`, expr.Text(set.Key), expr.Text(value)))
 }
 
-func (e *Engine) applySetting(ctx context.Context, key, value string) error {
-	only, fixed := fixedSettings[key]
-	if !fixed && strings.HasPrefix(key, "spark.sql.legacy.") {
-		only, fixed = "false", true
+// refuseSubstitution fails where Spark would write a setting's value into text.
+func (e *Engine) refuseSubstitution(text string, statements []syntax.Statement) error {
+	keys := slices.Sorted(maps.Keys(e.snapshot().settings))
+	for _, statement := range statements {
+		if set, ok := statement.(*syntax.Set); ok && set.Value != nil {
+			keys = append(keys, set.Key)
+		}
 	}
-	switch {
-	case fixed && only != anyValue && !strings.EqualFold(value, only):
+	for _, key := range keys {
+		for _, before := range []string{"${", "${hivevar:", "${hiveconf:", "${spark:", "${sparkconf:"} {
+			if at := strings.Index(text, before+key+"}"); at >= 0 {
+				return &sql.SyntaxError{Offset: at, Message: fmt.Sprintf("the value of SET %s cannot be used as a variable; use a step with target=variables", key)}
+			}
+		}
+	}
+	return nil
+}
+
+// onlyValue returns the value that key is fixed at.
+func onlyValue(key string) (only string, fixed bool) {
+	if only, fixed = fixedSettings[key]; !fixed && strings.HasPrefix(key, "spark.sql.legacy.") {
+		return "false", true
+	}
+	return only, fixed && only != anyValue
+}
+
+// ChangesAnswers tells such a setting from those that only tune Spark.
+func ChangesAnswers(key string) bool {
+	_, fixed := onlyValue(key)
+	return fixed || key == syntax.TimeZoneKey || key == regexColumnsKey || key == "spark.sql.sources.partitionOverwriteMode"
+}
+
+// CheckSetting refuses a value under which Spark answers otherwise than the dialect.
+func CheckSetting(key, value string) error {
+	if only, fixed := onlyValue(key); fixed && !strings.EqualFold(value, only) {
 		return fmt.Errorf("%s=%s is not supported, as it would change answers; only %s is", key, value, only)
-	case key == syntax.TimeZoneKey:
-		zone, ok := expr.ParseZone(value)
-		if !ok {
+	}
+	if key == syntax.TimeZoneKey {
+		if _, ok := expr.ParseZone(value); !ok {
 			return fmt.Errorf("%q is not a time zone; write one such as Europe/Berlin or +08:00", value)
 		}
+	}
+	return nil
+}
+
+func (e *Engine) applySetting(ctx context.Context, key, value string) error {
+	if err := CheckSetting(key, value); err != nil {
+		return err
+	}
+	switch {
+	case key == syntax.TimeZoneKey:
+		zone, _ := expr.ParseZone(value)
 		if err := e.setZone(ctx, zone); err != nil {
 			return err
 		}
