@@ -47,24 +47,28 @@ func newCondition(ctx context.Context, env *datasource.Env, check Check, all, ow
 	for i, token := range tokens {
 		c.hasSubquery = c.hasSubquery || token.Is("select") || token.Is("from") && i > 0 && tokens[i-1].Is("(")
 	}
-	if err := c.bind(ctx, expression, own); err != nil {
+	selected, before := expression, "select ("
+	if check.Dialect == sql.Spark { // It takes IN with a subquery only in a filter, and checks the type there.
+		selected, before = "true", "select true from "+inputTable+" where ("
+	}
+	if err := c.bind(ctx, selected, own); err != nil {
 		// Given all columns, the engine suggests the one that was meant.
-		if better := c.bind(ctx, expression, all); better != nil {
+		if better := c.bind(ctx, selected, all); better != nil {
 			err = better
 		}
 		// The rest would quote the query that is built around the condition.
-		message, _, _ := strings.Cut(check.stated.Locate(err, len("select (")).Error(), "\n\nLINE ")
+		message, _, _ := strings.Cut(check.stated.Locate(err, len(before)).Error(), "\n\nLINE ")
 		return nil, errors.New(strings.TrimSpace(message))
 	}
 	return c, nil
 }
 
 // bind finds the mistakes that do not depend on any row.
-func (c *condition) bind(ctx context.Context, expression string, columns rows.Schema) error {
+func (c *condition) bind(ctx context.Context, selected string, columns rows.Schema) error {
 	if len(columns) == 0 {
 		columns = rows.Schema{{Name: numberColumn}}
 	}
-	result, err := c.engine.Query(ctx, "select "+expression+c.broken, sql.Input{Name: inputTable, Rows: rows.FromBatches(columns)})
+	result, err := c.engine.Query(ctx, "select "+selected+c.broken, sql.Input{Name: inputTable, Rows: rows.FromBatches(columns)})
 	if err != nil {
 		return err
 	}
@@ -90,6 +94,9 @@ func columnsOf(check Check, schema rows.Schema) (columns []int) {
 		}
 		names[name] = true
 		wholeRow := name == inputTable && (!tokens[i+1].Is(".") || tokens[i+2].Is("*"))
+		if wholeRow && i > 0 && tokens[i-1].Is("from") && tokens[i+1].Is("group") && !selectsAll(tokens[:i]) {
+			wholeRow = false
+		}
 		all = all || wholeRow || token.Is("columns") || token.Is("#")
 	}
 	for i, column := range schema {
@@ -98,6 +105,11 @@ func columnsOf(check Check, schema rows.Schema) (columns []int) {
 		}
 	}
 	return columns
+}
+
+// selectsAll reports whether the tokens, which end in FROM, may take columns without naming them.
+func selectsAll(tokens []sql.Token) bool {
+	return len(tokens) < 2 || tokens[len(tokens)-2].Is("(") || slices.ContainsFunc(tokens, func(t sql.Token) bool { return t.Is("*") })
 }
 
 func (c *condition) see(ctx context.Context, b block) (bool, error) {
