@@ -51,6 +51,8 @@ var kinds = map[string]kind{
 			{asSource, "mount", "timeZone", "GMT+8"},
 			{asSource, "", "allowNoFiles", "true"},
 			{asSource, "", "includeFileName", "true"},
+			{asSource, "", "sparkTypes", "true"},
+			{asSource, "csv", "sep", ","},
 			{asSource, "excel", "inferSchema", "false"},
 			{asSource, "excel", "treatEmptyValuesAsNulls", "true"},
 			{asSource, "http", "result", "text"},

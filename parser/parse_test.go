@@ -190,8 +190,8 @@ func TestAccepted(t *testing.T) {
 		"-- step=1\n-- target=csv\n--  filePath=a\n--  skipRows=1\n-- source=csv\n--  filePath=b": "csv(filePath=b skipRows=1) > csv(filePath=a) overwrite",
 		"-- step=1\n-- target=temp\n-- writeMode=append\nselect 1":                                "3:4: writeMode has no effect",
 
-		"-- workflow=w\n" + fromCSV + "--  onlyOneName=true":                              "allowNoFiles=true) > console() []\ndir/j.sql:6:5: source=csv has no key onlyOneName",
-		"-- workflow=w\n" + fromCSV + "--  filePath=b":                                    "csv(filePath=b allowNoFiles=true) > console() []\ndir/j.sql:6:5: filePath is already set on line 5",
+		"-- workflow=w\n" + fromCSV + "--  onlyOneName=true":                              "allowNoFiles=true sep=,) > console() []\ndir/j.sql:6:5: source=csv has no key onlyOneName",
+		"-- workflow=w\n" + fromCSV + "--  filePath=b":                                    "csv(filePath=b allowNoFiles=true sep=,) > console() []\ndir/j.sql:6:5: filePath is already set on line 5",
 		"-- workflow=w\n--  dialect=duckdb\n" + toMySQL + "-- writeMode=append\nselect 1": "mysql(tableName=t onNewColumn=ignore)",
 	} {
 		if got, err := describe(text); err != nil || !strings.Contains(got, want) {

@@ -44,6 +44,7 @@ const (
 	openOrder              // 03/04/2025
 	openYear               // 03/04/25
 	stray                  // n/a, €5
+	shortened              // 007, where it is read as 7
 	sampleCount
 )
 
@@ -65,6 +66,7 @@ type Evidence struct {
 	possible class // that every value fits
 	likely   class // that some value would hardly be written in otherwise
 	flags    uint8
+	sorts    sparkSorts
 	plain    extent            // of the numbers that read only one way
 	open     [comma + 1]extent // of the others, by decimal separator
 	samples  [sampleCount]sample
@@ -81,6 +83,10 @@ func (e *Evidence) IsText() bool { return e.possible == 0 }
 
 // Add takes in a value that is not NULL. Values come in the order of their lines.
 func (e *Evidence) Add(text []byte, line int64) {
+	if e.style.asSpark {
+		e.addAsSpark(text, line)
+		return
+	}
 	// Short, plain numbers and dates are most of what large files hold.
 	if n := len(text); n <= safeDigits && n > 0 && e.style.patterns == nil {
 		whole := countDigits(text)
@@ -279,6 +285,7 @@ func (e *Evidence) merge(other *Evidence) {
 	e.possible &= other.possible
 	e.likely |= other.likely
 	e.flags |= other.flags
+	e.sorts |= other.sorts
 	e.plain = e.plain.union(other.plain)
 	for i := range e.open {
 		e.open[i] = e.open[i].union(other.open[i])

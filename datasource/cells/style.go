@@ -31,6 +31,7 @@ type Style struct {
 	order       order // from the patterns
 	decimal     mark  // from the key
 	trustPoints bool
+	asSpark     bool
 }
 
 // Style checks the keys. Zone is the job's. TrustPoints says that a plain 1.234

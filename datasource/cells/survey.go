@@ -53,6 +53,8 @@ func Unite(parts []*Evidence) (t rows.Type, failed int, err error) {
 		e.sharedMarks, e.sharedOrders = marks, orders
 	}
 	switch fits := all.possible & all.likely; {
+	case all.sorts != 0:
+		t = all.sparkType()
 	case all.samples[stray].found():
 	case fits&date != 0:
 		for i, e := range parts {

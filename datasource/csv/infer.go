@@ -29,6 +29,10 @@ func (set tables) infer(column cells.Shared, surveys []*cells.Survey, log *slog.
 	}
 	column.Infer(inferred, evidence)
 	for i, e := range evidence {
+		if warning := e.SparkWarning(inferred); warning != "" {
+			log.Warn(warning, "file", set[column.Places[i].File].file.Name, "column", column.Name)
+			break
+		}
 		if text, line, found := e.Stray(); found {
 			log.Warn("a column is read as text because of values such as this one; set nullValue if it means NULL, or else convert the column in SQL",
 				"file", set[column.Places[i].File].file.Name, "line", line, "column", column.Name, "value", text)

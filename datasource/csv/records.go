@@ -120,7 +120,7 @@ func (r *records) convert(field, from, to int, b *rows.Builder, parse rows.Parse
 		text, isValue := c.at(row)
 		if !isValue {
 			var null bool
-			if text, null = r.value(text); null || len(text) == 0 && !isText {
+			if text, null = r.value(text); null || len(text) == 0 && (!isText || r.table.emptyIsNull) {
 				b.Null()
 				continue
 			}

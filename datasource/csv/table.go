@@ -16,6 +16,8 @@ import (
 
 // table is the layout of one file.
 type table struct {
+	// emptyIsNull says that "" is NULL in a column of text too.
+	emptyIsNull bool
 	dialect
 	file     files.File
 	encoding files.Encoding
@@ -57,7 +59,10 @@ func (s *source) inspect(file files.File, zone *time.Location, positional rows.S
 	if err != nil {
 		return nil, t.locate(err)
 	}
-	t.style, err = s.Style(zone, t.sep == ",")
+	if t.style, err = s.Style(zone, t.sep == ","); err == nil && s.SparkTypes {
+		t.style.InferAsSpark()
+	}
+	t.emptyIsNull = s.SparkTypes
 	return t, err
 }
 

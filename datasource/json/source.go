@@ -14,9 +14,10 @@ import (
 type source struct {
 	files.SourceKeys
 	files.EncodingKey
-	Columns   string `key:"columns" uniform:"true" help:"Column types, as in: id bigint, paid_at timestamptz. Other columns are inferred; a listed one that the files lack is NULL."`
-	Multiline bool   `key:"multiline" inert:"true" help:"Documents may always span lines."`
-	Mode      string `key:"mode" inert:"true" oneof:"PERMISSIVE,FAILFAST" help:"Malformed input is always an error."`
+	Columns    string `key:"columns" uniform:"true" help:"Column types, as in: id bigint, paid_at timestamptz. Other columns are inferred; a listed one that the files lack is NULL."`
+	SparkTypes bool   `key:"sparkTypes" uniform:"true" default:"false" help:"Infer as Spark does: a number with a fraction is a double, and columns and fields are sorted by name. On in workflow= files."`
+	Multiline  bool   `key:"multiline" inert:"true" help:"Documents may always span lines."`
+	Mode       string `key:"mode" inert:"true" oneof:"PERMISSIVE,FAILFAST" help:"Malformed input is always an error."`
 }
 
 func (s *source) Validate(mode datasource.WriteMode) error {
@@ -57,7 +58,7 @@ func (s *source) reader(env *datasource.Env, passes []*source, read datasource.R
 		for i, file := range list {
 			texts[i] = textOf(file, passes[file.Pass].Encoding)
 		}
-		schema, err := Infer(ctx, texts, read, listed)
+		schema, err := inferColumns(ctx, texts, read, listed, s.SparkTypes)
 		if err != nil {
 			return nil, err
 		}
@@ -66,6 +67,9 @@ func (s *source) reader(env *datasource.Env, passes []*source, read datasource.R
 			parts[i] = files.Part{Schema: schema, Read: func(ctx context.Context, columns []int, emit rows.Emit) error {
 				return text.Decode(ctx, schema, columns, env.Zone, emit)
 			}}
+			if list[i].IsPlainText(passes[list[i].Pass].Encoding) {
+				parts[i].Lines = func() *files.Lines { return linesOf(schema) }
+			}
 		}
 		return parts, nil
 	}
@@ -75,6 +79,10 @@ func (s *source) reader(env *datasource.Env, passes []*source, read datasource.R
 // Infer reads all texts, since any row may bring a new key, and returns their columns.
 // Listed types beat declared ones, which beat those that it finds. With no rows it returns either.
 func Infer(ctx context.Context, texts []Text, read datasource.Read, listed rows.Schema) (rows.Schema, error) {
+	return inferColumns(ctx, texts, read, listed, false)
+}
+
+func inferColumns(ctx context.Context, texts []Text, read datasource.Read, listed rows.Schema, likeSpark bool) (rows.Schema, error) {
 	all := &shape{}
 	for _, text := range texts {
 		if err := process(ctx, text, infer, all.absorb); err != nil {
@@ -87,6 +95,9 @@ func Infer(ctx context.Context, texts []Text, read datasource.Read, listed rows.
 		return nil, fmt.Errorf("the objects in %s have no keys to make columns of; name some with the key columns", texts[0].Name)
 	default:
 		return read.Declared, nil
+	}
+	if likeSpark {
+		all.inferAsSpark()
 	}
 	schema := all.columns()
 	for i, column := range schema {
