@@ -66,6 +66,7 @@ func speedCases() []benchCase {
 		{name: "group-by-inferred", output: files{grouped: true}, peers: []tool{
 			duckdbGroupBy("read_csv('lineitem.csv')"),
 		}},
+		sharpETLCase(),
 		{name: "mysql-csv", source: mysqlDB, output: files{}, peers: []tool{
 			mysqlExport().wants(within(1.3)),
 		}},

@@ -57,6 +57,8 @@ type files struct {
 	grouped bool
 	// sortedBy names a column that has to ascend.
 	sortedBy string
+	// table, if set, is the folder below out of a table with one level of partitions.
+	table string
 }
 
 func (f files) reset(_ context.Context, d *dataset) error {
@@ -66,7 +68,9 @@ func (f files) reset(_ context.Context, d *dataset) error {
 func (f files) check(ctx context.Context, d *dataset) error {
 	out := filepath.Join(d.dir, "out")
 	relation, err := readerOf(out)
-	if err != nil {
+	if f.table != "" {
+		relation = "read_parquet('out/" + f.table + "/*=*/*.parquet', hive_partitioning = true)"
+	} else if err != nil {
 		return err
 	}
 	shape, want := lineitem, d.want.lineitem

@@ -109,10 +109,15 @@ func duckdbGroupBy(reader string) tool {
 func sparkGroupBy() tool {
 	schema := strings.ReplaceAll(lineitem.list("NAME TYPE"), " text", " string")
 	return tool{program: "spark-sql", command: func(*dataset) command {
-		return command{
-			"spark-sql", "--master", "local[2]", "--conf", "spark.ui.enabled=false", "--conf", "spark.sql.shuffle.partitions=2",
-			"-e", "create temporary view input (" + schema + ") using csv options (path 'lineitem.csv', header 'true');" +
-				"insert overwrite directory 'out' using parquet " + groupByQuery(),
-		}
+		return sparkSQL("create temporary view input (" + schema + ") using csv options (path 'lineitem.csv', header 'true');" +
+			"insert overwrite directory 'out' using parquet " + groupByQuery())
 	}}
+}
+
+func sparkSQL(script string, settings ...string) command {
+	c := command{"spark-sql", "--master", "local[2]"}
+	for _, setting := range append(settings, "spark.ui.enabled=false", "spark.sql.shuffle.partitions=2") {
+		c = append(c, "--conf", setting)
+	}
+	return append(c, "-e", script)
 }
