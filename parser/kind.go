@@ -59,6 +59,7 @@ var kinds = map[string]kind{
 			{asSource, "http_file", "fileDir", "/tmp"},
 			{asTarget, "", "createTable", "false"},
 			{asTarget, "", "onNewColumn", "ignore"},
+			{asTarget, "mysql", "allowNoKey", "true"},
 			{asTarget, "csv", "header", "true"},
 		},
 	},

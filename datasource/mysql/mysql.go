@@ -80,6 +80,7 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 type target struct {
 	relational.ServerKeys
 	relational.WriteKeys
+	AllowNoKey bool `key:"allowNoKey" default:"false" help:"Let an upsert into a table without a primary key insert every row, as SharpETL's does. On in workflow= files."`
 }
 
 func (t *target) Validate(mode datasource.WriteMode) error {
@@ -115,6 +116,9 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 	sink, err := relational.OpenSink(ctx, env, c, dialect, t.WriteKeys, schema, mode)
 	if err != nil {
 		return nil, err
+	}
+	if t.AllowNoKey {
+		sink.InsertIfKeyless()
 	}
 	return sink, nil
 }

@@ -230,6 +230,16 @@ func TestColumnsLeftOutTakeTheirDefaults(t *testing.T) {
 	})
 }
 
+func TestUpsertWithoutKey(t *testing.T) {
+	onEachServer(t, func(t *testing.T, d db) {
+		d.exec("create table t (id int, name text); insert into t values (1, 'a')")
+		d.refused(d.write(datasource.Upsert, "id integer, name text", []string{"1|b"}), "no primary key")
+		d.must(d.write(datasource.Upsert, "id integer, name text", []string{"1|b"}, "allowNoKey=true", "primaryKeys=id"))
+		d.must(d.write(datasource.Upsert, "id integer, name text", []string{"1|c"}, "allowNoKey=true"))
+		d.expect("select * from t order by name", "1|b", "1|c")
+	})
+}
+
 func TestUpsertByLongTextKey(t *testing.T) {
 	long := strings.Repeat("k", 3000)
 	onEachServer(t, func(_ *testing.T, d db) {

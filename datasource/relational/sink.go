@@ -57,6 +57,15 @@ func OpenSink(ctx context.Context, env *datasource.Env, conn Conn, dialect *Dial
 	return s, nil
 }
 
+// InsertIfKeyless makes an upsert that has no key to go by an insert.
+func (s *Sink) InsertIfKeyless() {
+	if s.mode == datasource.Upsert && s.table != nil && len(s.table.PrimaryKey)+len(s.keys.PrimaryKeys) == 0 {
+		s.mode = datasource.Append
+		s.env.Log.Warn("the table has no primary key, so the upsert inserts every row, and repeating it doubles them; set primaryKeys, or writeMode=append",
+			"table", s.name.String())
+	}
+}
+
 // Declared implements datasource.Sink.
 func (s *Sink) Declared() rows.Schema {
 	if s.table == nil {
