@@ -75,8 +75,7 @@ func serve(d *daemon.Daemon, address string) error {
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	d.Reload = reload
-	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, restore)
+	ctx := stoppedBy(os.Interrupt, syscall.SIGTERM)
 
 	if address != "" {
 		at, stop, err := listen(d.Log, address, d.Monitor.Handler())

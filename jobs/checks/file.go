@@ -52,7 +52,7 @@ func OpenFile(env *datasource.Env, name string, create bool) (f *File, err error
 			return nil, err
 		}
 	}
-	f.claim, err = os.OpenFile(filepath.Join(filepath.Dir(path), ".etl-rejects-"+filepath.Base(path)), flags, 0o666)
+	f.claim, err = os.OpenFile(filepath.Join(filepath.Dir(path), ".etl-"+filepath.Base(path)+".owner"), flags, 0o666)
 	if errors.Is(err, fs.ErrNotExist) && !create {
 		return nil, nil //nolint:nilnil // See above.
 	} else if err != nil {
