@@ -22,6 +22,8 @@ func TestEngines(t *testing.T) {
 			runScripts(t, "engines", func(env *testscript.Env) error {
 				env.Setenv("ETL_ENGINE", engine)
 				env.Setenv("ETL_SPARK_URL", url)
+				// At the end of a pattern, it lets anything match on the embedded engine.
+				env.Setenv("ON_SPARK", map[string]string{"embedded": "|"}[engine])
 				return replaceInFiles(env.WorkDir, "@UNIQUE@", "t_"+strings.ToLower(rand.Text()[:12]))
 			})
 		})

@@ -97,6 +97,8 @@ type Scan struct {
 	Rows rows.Stream
 	// Values are Spark's SQL, over the columns of Rows, for each column that the files give.
 	Values []string
+	// From, if set, writes the FROM item that they are over, given the name of Rows.
+	From func(table string) string
 }
 
 // UniteScans takes over the scans, and returns their rows as the columns of schema,
@@ -113,7 +115,11 @@ func UniteScans(ctx context.Context, on sql.Cluster, scans []Scan, schema rows.S
 		if len(constants) > 0 {
 			values = append(values, `url_decode(replace(regexp_replace(input_file_name(), '^file:/*', '/'), '+', '%2B')) as path`)
 		}
-		selects = append(selects, "select "+strings.Join(values, ", ")+" from "+inputs[i].Name)
+		from := inputs[i].Name
+		if scan.From != nil {
+			from = scan.From(from)
+		}
+		selects = append(selects, "select "+strings.Join(values, ", ")+" from "+from)
 	}
 	own := 0
 	for _, column := range schema {
@@ -234,10 +240,9 @@ func (s *sink) clusterTakes(on sql.Cluster, schema rows.Schema, stage *stage) (b
 func digestOf(pinned *offload.Pinned, keys []int) string {
 	texts := make([]string, len(keys))
 	for i, key := range keys {
-		if texts[i] = pinned.Column(key); pinned.Schema[key].Type.Kind == rows.TimestampTZ {
-			texts[i] = "unix_micros(" + texts[i] + ")"
-		}
-		texts[i] = "coalesce(hex(string(" + texts[i] + ")), 'null')"
+		// Two moments may have one text.
+		number := map[rows.Kind]string{rows.Date: "unix_date", rows.TimestampTZ: "unix_micros"}[pinned.Schema[key].Type.Kind]
+		texts[i] = fmt.Sprintf("coalesce(hex(string(%s(%s))), 'null')", number, pinned.Column(key))
 	}
 	return "sha1(concat_ws(',', " + strings.Join(texts, ", ") + "))"
 }

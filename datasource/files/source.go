@@ -12,6 +12,7 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
 )
 
 // SourceKeys are the keys of every file source. A format embeds them, and
@@ -60,6 +61,8 @@ type Part struct {
 	// of Schema: at least one, none twice, in any order. It may be called again
 	// and concurrently. Its errors name the file.
 	Read func(ctx context.Context, columns []int, emit rows.Emit) error
+	// Lines, if set, returns how a Spark cluster can read the file, or nil.
+	Lines func() *Lines
 }
 
 // Validate checks the rules that span the keys.
@@ -142,6 +145,11 @@ func (k *SourceKeys) read(ctx context.Context, env *datasource.Env, chosen []Fil
 		some := *all
 		some.from, some.to = Span(chosen, first, end)
 		some.Stream = some.scan(some.schema)
-		return &some, nil
+		if some.to-some.from != len(chosen) { // The passes of a loop are united here.
+			return &some, nil
+		}
+		return Movable(env, &some, chosen, func(ctx context.Context, on sql.Cluster) (rows.Stream, error) {
+			return some.scanOn(ctx, env, on, chosen)
+		}), nil
 	}, nil
 }

@@ -37,12 +37,10 @@ func Convert(value string, from rows.Column, to rows.Type) (Conversion, bool) {
 		// Beyond that, Java may print a double with more digits than it needs.
 		c.Doubts = []string{returns, fmt.Sprintf("abs(double(%s)) >= 1e15", value)}
 	case a == rows.Date && b == rows.Text:
-		c.Doubts = []string{OutsideCalendar(value)}
+		c.Value, c.Doubts = DateText(value), []string{OutsideCalendar(value)}
 	case a == rows.Text && b == rows.Date:
-		c.Doubts = []string{returns, OutsideCalendar(cast)}
-	case a == rows.TimestampTZ && b == rows.Timestamp, a == rows.Date && (b == rows.Timestamp || b == rows.TimestampTZ):
-		c.Doubts = []string{returns, OutsideCalendar(value)}
-	case a == rows.TimestampTZ && b == rows.Date:
+		c.Doubts = []string{"not (" + DateText(cast) + " <=> " + value + ")", OutsideCalendar(cast)}
+	case a == rows.TimestampTZ && (b == rows.Timestamp || b == rows.Date), a == rows.Date && (b == rows.Timestamp || b == rows.TimestampTZ):
 		c.Doubts = []string{returns, OutsideCalendar(value)}
 	default:
 		return c, false
@@ -52,6 +50,9 @@ func Convert(value string, from rows.Column, to rows.Type) (Conversion, bool) {
 	}
 	return c, true
 }
+
+// DateText writes a date as text. Under the legacy time parser a plain cast skips ten days of 1582.
+func DateText(date string) string { return "left(string(cast(" + date + " as timestamp_ntz)), 10)" }
 
 // OutsideCalendar writes the condition that a date or timestamp is in a year that systems spell or bound differently.
 func OutsideCalendar(value string) string {

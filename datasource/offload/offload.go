@@ -52,7 +52,13 @@ type Pinned struct {
 // Pin has the cluster keep in, whose columns have distinct names, in the types of the dialect.
 func Pin(ctx context.Context, cluster sql.Cluster, in rows.Stream) (_ *Pinned, err error) {
 	p := &Pinned{Cluster: cluster, View: "_etl_" + strings.ToLower(rand.Text())}
-	if p.Count, err = cluster.Store(ctx, p.View, in, &rows.Meter{}); err != nil {
+	// Store alone may leave a scan to be computed where it is read.
+	fixed, err := cluster.Fix(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	defer fixed.Close()
+	if p.Count, err = cluster.Store(ctx, p.View, fixed, &rows.Meter{}); err != nil {
 		return nil, err
 	}
 	all, err := p.Select(ctx, "*")

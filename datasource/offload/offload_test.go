@@ -35,12 +35,12 @@ func TestConvertAgrees(t *testing.T) {
 	t.Parallel()
 	on, ctx := offloadtest.Open(t), t.Context()
 	for values, targets := range map[string][]string{
-		"0L, 127L, 128L, -9007199254740993L":                  {"tinyint", "decimal(4,2)", "double", "varchar"},
-		"1.00, 1.50, 1.25, 300.00":                            {"tinyint", "decimal(4,1)", "double"},
-		"1e0, 0.1e0, 0.1e0 + 0.2e0, 2e23, double('nan')":      {"bigint", "decimal(38,2)"},
-		"'7', '007', ' 7', '2024-03-01', '2024-3-1', '7.0'":   {"integer", "date"},
-		"date '2024-03-01', date '0001-01-01'":                {"varchar", "timestamp", "timestamptz"},
-		"timestamp '2024-03-01', timestamp '2024-03-01 0:01'": {"date", "timestamp"},
+		"0L, 127L, 128L, -9007199254740993L":                      {"tinyint", "decimal(4,2)", "double", "varchar"},
+		"1.00, 1.50, 1.25, 300.00":                                {"tinyint", "decimal(4,1)", "double"},
+		"1e0, 0.1e0, 0.1e0 + 0.2e0, 2e23, double('nan')":          {"bigint", "decimal(38,2)"},
+		"'7', '007', ' 7', '2024-03-01', '2024-3-1', '7.0'":       {"integer", "date"},
+		"date '2024-03-01', date '0001-01-01', date '1582-10-10'": {"varchar", "timestamp", "timestamptz"},
+		"timestamp '2024-03-01', timestamp '2024-03-01 0:01'":     {"date", "timestamp"},
 		"true, false": {"tinyint"},
 	} {
 		from := "explode(array(" + values + "))"

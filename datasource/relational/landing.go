@@ -171,10 +171,14 @@ func outgoing(pinned *offload.Pinned, c placed) offload.Conversion {
 	switch kind := c.column.Type.Kind; kind {
 	case rows.Date, rows.Timestamp, rows.TimestampTZ:
 		value.Doubts = append(value.Doubts, offload.OutsideCalendar(value.Value))
-		if kind == rows.TimestampTZ {
-			value.Value = "timestampadd(microsecond, unix_micros(" + value.Value + "), timestamp_ntz '1970-01-01')"
+		switch kind {
+		case rows.Date:
+			value.Value = offload.DateText(value.Value)
+		case rows.TimestampTZ:
+			value.Value = "string(timestampadd(microsecond, unix_micros(" + value.Value + "), timestamp_ntz '1970-01-01'))"
+		default:
+			value.Value = "string(" + value.Value + ")"
 		}
-		value.Value = "string(" + value.Value + ")"
 	case rows.Float32: // A driver would send its shortest text, which the server reads as a double first.
 		value.Value = "double(" + value.Value + ")"
 	}

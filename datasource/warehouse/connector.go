@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/metastore"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -29,7 +30,7 @@ func connector(name, summary string, newTarget func() datasource.Target) *dataso
 		NewTarget: newTarget,
 		InCatalog: true,
 		Modes:     []datasource.WriteMode{datasource.Append, datasource.Overwrite, datasource.MergeWrite, datasource.Execute},
-		Transient: func(err error) bool { return errors.Is(err, errConflict) },
+		Transient: func(err error) bool { return errors.Is(err, errConflict) || errors.Is(err, metastore.ErrRepaired) },
 	}
 }
 
