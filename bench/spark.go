@@ -14,7 +14,7 @@ var pysparkScript string
 
 // sparkCases run on the test server's Spark, beside the same SQL from pyspark and on the embedded engine.
 func sparkCases() []benchCase {
-	onSpark := []string{"--engine", "spark", "--set", "etl.spark.url=" + os.Getenv(sparkServer)}
+	onSpark := []string{"--engine", "spark", "--set", "etl.spark.url=" + os.Getenv(sparkServer), "--set", "etl.spark.sharedPaths=" + os.TempDir()}
 	peers := func(job string) []tool {
 		return []tool{
 			tool{program: "spark-python", command: func(*dataset) command {

@@ -28,12 +28,12 @@ var berlin = must(time.LoadLocation("Europe/Berlin"))
 
 func open(t *testing.T) *Engine {
 	t.Helper()
-	return openAt(t, testserver.Spark(t), 0)
+	return openAt(t, testserver.Spark(t))
 }
 
-func openAt(t *testing.T, url string, timeout time.Duration) *Engine {
+func openAt(t *testing.T, url string) *Engine {
 	t.Helper()
-	e, err := Open(t.Context(), Config{Address: must(ParseAddress(secret.New(url), secret.Value{}, nil)), Zone: berlin, Timeout: timeout})
+	e, err := Open(t.Context(), Config{Address: must(ParseAddress(secret.New(url), secret.Value{}, nil)), Zone: berlin})
 	if err != nil {
 		t.Fatal(err)
 	}

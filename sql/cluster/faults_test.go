@@ -124,7 +124,7 @@ func TestCutStreamResumes(t *testing.T) {
 		}
 		return nil
 	})
-	result := must(openAt(t, url, 0).Query(t.Context(), "select int(id) from range(0, 8, 1, 8)"))
+	result := must(openAt(t, url).Query(t.Context(), "select int(id) from range(0, 8, 1, 8)"))
 	expect(t, show(result, nil), "0;1;2;3;4;5;6;7")
 }
 
@@ -151,7 +151,7 @@ func TestOutagesAreRetryable(t *testing.T) {
 			}
 			return ctx.Err()
 		})
-		e := openAt(t, url, 0)
+		e := openAt(t, url)
 		result := must(e.Query(t.Context(), "select 1"))
 		silent.Store(true)
 		go e.session.watch(50 * time.Millisecond)
@@ -160,7 +160,7 @@ func TestOutagesAreRetryable(t *testing.T) {
 	})
 	t.Run("goes away", func(t *testing.T) {
 		url, server := proxy(t, func(context.Context, string) error { return nil })
-		e := openAt(t, url, 0)
+		e := openAt(t, url)
 		server.Stop()
 		_, err := e.Exec(t.Context(), "select 1")
 		unavailable(t, err, strings.TrimPrefix(url, "sc://"))
