@@ -42,6 +42,9 @@ func (p *planner) planWatermark(ctx context.Context) error {
 	if err != nil {
 		return logFailure(err)
 	}
+	if p.From == "" && len(finished) > 0 && p.job.Start == "" && !p.job.ImpliedStart.IsZero() {
+		asked.start = finished[0].Start // A workflow is given --default-start only for its first run.
+	}
 	done, pass := ledger(finished), ""
 	if p.Refresh {
 		attempts, err := p.log.Attempts(ctx, p.base.Series, markKey(asked.start))
@@ -84,7 +87,11 @@ func (p *planner) planWatermark(ctx context.Context) error {
 }
 
 // requireAhead refuses to run behind the watermark where older rows would then be written over newer ones.
+// A workflow may refresh any range, as in SharpETL.
 func (p *planner) requireAhead(axis runlog.Axis, gaps []stretch, finished ledger) error {
+	if p.Refresh && p.job.RefreshAppends {
+		return nil
+	}
 	steps := p.base.Steps()
 	i := slices.IndexFunc(steps, func(step *parser.Step) bool { return jobs.IsOrdered(p.job, step) })
 	if i < 0 || len(gaps) == 0 || len(finished) == 0 || gaps[0].end >= finished[len(finished)-1].End {
