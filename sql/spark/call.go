@@ -59,9 +59,18 @@ func scriptFunction(function sql.Function) expr.Function {
 	}}
 }
 
+// alternatives are for functions of Spark's that the library lacks.
+var alternatives = map[string]string{
+	timeWindowName:    "window(…) is only supported once, as a key of GROUP BY; read it as window.start and window.end",
+	"input_file_name": "input_file_name is not supported; read the column file_name, which a file source adds with includeFileName=true",
+}
+
 func (t *translator) function(at syntax.Node, name string) expr.Function {
 	function, ok := t.lookUp(name)
 	if !ok {
+		if advice, known := alternatives[name]; known {
+			t.fail(at, "%s", advice)
+		}
 		if closest := suggest.Closest(name, slices.Sorted(maps.Keys(builtIn()))); closest != "" {
 			t.fail(at, "the function %s is unknown or not supported; did you mean %s?", name, closest)
 		}
@@ -206,6 +215,16 @@ func filtered(call string, conditions ...string) string {
 type stage struct {
 	items []string
 	ids   map[string]string
+	// before computes the window functions that stand inside those of this stage.
+	before *stage
+}
+
+// applyTo adds the stage's values to from. A nil stage adds none.
+func (s *stage) applyTo(from string) string {
+	if s == nil {
+		return from
+	}
+	return extend(s.before.applyTo(from), s.items...)
 }
 
 // hoist has the stage compute sql, and returns the name of the result.

@@ -79,6 +79,9 @@ func (e *Engine) Query(ctx context.Context, text string, inputs ...sql.Input) (r
 	if len(statements) == 0 {
 		return nil, errors.New("there is no statement to run")
 	}
+	if err := e.refuseSubstitution(text, statements); err != nil {
+		return nil, err
+	}
 	for _, statement := range statements[:len(statements)-1] {
 		if err := s.runForEffect(ctx, statement); err != nil {
 			return nil, err

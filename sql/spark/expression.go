@@ -81,7 +81,9 @@ func (t *translator) compute(e syntax.Expr, s scope) expr.Value {
 		if s.parameters != nil {
 			t.fail(e, "a subquery inside a lambda is not supported; select its value as a column first")
 		}
-		body := t.query(e.Query, s.nested())
+		inner := s.nested()
+		inner.scalar = !t.forCatalog
+		body := t.query(e.Query, inner)
 		if len(body.columns) != 1 {
 			t.fail(e, "a subquery that is used as a value needs one column, not %d", len(body.columns))
 		}

@@ -28,6 +28,9 @@ func (t *translator) join(j *syntax.Join, s scope) relation {
 	}
 	if j.On != nil {
 		condition = t.condition(j.On, s.over(columns), "ON").SQL
+		if j.Kind == syntax.Left && !t.forCatalog {
+			t.checkLeftJoin(j.On, s.over(nil))
+		}
 	} else if len(using) > 0 {
 		columns, condition = t.using(j, using, left.columns, right.columns)
 	}

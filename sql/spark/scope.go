@@ -105,6 +105,8 @@ type scope struct {
 	clause string
 	// filters is set in WHERE, HAVING and ON.
 	filters bool
+	// scalar is set where a subquery that is used as a value starts.
+	scalar bool
 	// group is set once rows are aggregated, and windows where window functions may stand.
 	group   *grouping
 	windows *stage

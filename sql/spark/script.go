@@ -70,6 +70,10 @@ func (s *script) dispatch(ctx context.Context, statement syntax.Statement) (rows
 		if statement.Temporary {
 			return nil, s.createView(ctx, statement)
 		}
+	case *syntax.Describe:
+		if err := s.describeTemp(ctx, statement); err != nil {
+			return nil, err
+		}
 	case *syntax.Drop:
 		if dropped, err := e.dropTemp(ctx, statement.Name); dropped || err != nil {
 			return nil, err
@@ -95,6 +99,19 @@ func (s *script) runInCatalog(ctx context.Context, statement syntax.Statement) (
 		return nil, errors.New("this statement needs a warehouse, and there is none here; only queries, temp views and SET can run")
 	}
 	return s.engine.config.Catalog.Run(ctx, statement, s.engine.snapshot().database, s)
+}
+
+// describeTemp turns DESCRIBE of a temp table or view, which the catalogue does not know, into that of a query.
+func (s *script) describeTemp(ctx context.Context, describe *syntax.Describe) error {
+	if describe.Query != nil {
+		return nil
+	}
+	exists, err := s.engine.isTemp(ctx, describe.Table)
+	if exists {
+		all := &syntax.Select{Items: []syntax.Item{{Expr: &syntax.Star{}}}, From: &syntax.Table{TableName: describe.Table}}
+		describe.Query = &syntax.Query{At: describe.At, Body: all}
+	}
+	return err
 }
 
 // changedTable returns the table whose rows statement changes.

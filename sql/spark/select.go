@@ -18,8 +18,12 @@ func (t *translator) selection(sel *syntax.Select, q *syntax.Query, outer scope)
 		from = where(from, t.condition(sel.Where, s, "WHERE"))
 	}
 	items := t.expandStars(sel.Items, s)
-	if sel.GroupBy != nil || sel.Having != nil || slices.ContainsFunc(items, func(item syntax.Item) bool { return find(item.Expr, t.isCallOf(expr.Aggregate)) != nil }) {
-		s.group = t.groupBy(sel.GroupBy, items, s)
+	by := t.timeWindows(sel.GroupBy, items, &from, &s)
+	if by != nil || sel.Having != nil || slices.ContainsFunc(items, func(item syntax.Item) bool { return find(item.Expr, t.isCallOf(expr.Aggregate)) != nil }) {
+		s.group = t.groupBy(by, items, s)
+	}
+	if outer.scalar && sel.From != nil && sel.Where != nil {
+		t.checkCorrelation(sel.Where, s)
 	}
 	windows := &stage{}
 	selected, generator := t.selectList(items, s, windows)
@@ -41,6 +45,12 @@ func (t *translator) selection(sel *syntax.Select, q *syntax.Query, outer scope)
 	} else {
 		ordering.results, ordering.resultsFirst = results, true
 	}
+	for _, item := range q.OrderBy {
+		t.requireGroupingSelected(item.Expr, "ORDER BY", selected, s)
+		if aggregate := find(item.Expr, t.isCallOf(expr.Aggregate)); aggregate != nil && sel.Having != nil {
+			t.fail(aggregate, "Spark 3.3 takes no aggregate in an ORDER BY that follows HAVING; select it, and order by its name")
+		}
+	}
 	order := t.orderBy(q, results, ordering)
 
 	if s.group != nil {
@@ -49,7 +59,7 @@ func (t *translator) selection(sel *syntax.Select, q *syntax.Query, outer scope)
 	if sel.Having != nil {
 		from = where(from, having)
 	}
-	from = extend(generator.applyTo(from), windows.items...)
+	from = windows.applyTo(generator.applyTo(from))
 	var text string
 	switch {
 	case sel.Distinct:
@@ -113,16 +123,20 @@ func (t *translator) selectList(items []syntax.Item, s scope, windows *stage) (s
 	return selected, generator
 }
 
-func (t *translator) having(e syntax.Expr, selected []*column, s scope) expr.Value {
-	s.results = selected
+func (t *translator) requireGroupingSelected(e syntax.Expr, clause string, selected []*column, s scope) {
 	find(e, func(part syntax.Expr) bool {
 		if call, ok := part.(*syntax.Call); ok && call.Name == "grouping" && len(call.Args) == 1 {
 			if found, ok := t.resolve(call.Args[0], s); ok && !slices.ContainsFunc(selected, func(c *column) bool { return c.source == found.column }) {
-				t.fail(call, "Spark 3.3 takes grouping(%s) in HAVING only if %[1]s is selected as it is; select the grouping, and use its name", found.column.name)
+				t.fail(call, "Spark 3.3 takes grouping(%s) in %s only if %[1]s is selected as it is; select the grouping, and use its name", found.column.name, clause)
 			}
 		}
 		return false
 	})
+}
+
+func (t *translator) having(e syntax.Expr, selected []*column, s scope) expr.Value {
+	s.results = selected
+	t.requireGroupingSelected(e, "HAVING", selected, s)
 	v := t.condition(e, s, "HAVING")
 	if v.Volatile && slices.ContainsFunc(selected, func(c *column) bool { return c.value.Volatile && strings.Contains(v.SQL, c.sql) }) {
 		t.fail(e, "HAVING on a random column of the select list is not supported; filter in an outer query")

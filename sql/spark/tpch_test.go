@@ -53,6 +53,22 @@ func TestTPCH(t *testing.T) {
 	}
 }
 
+func TestTPCDSIsNotRefused(t *testing.T) {
+	e := open(t, Config{})
+	if _, err := e.embedded.Exec(t.Context(), "call dsdgen(sf = 0)"); err != nil {
+		t.Fatal(err)
+	}
+	queries := cells(t, e.embedded, "select replace(query, '\"', '`') from tpcds_queries() order by query_nr")
+	if len(queries) != 99 {
+		t.Fatalf("there are %d queries", len(queries))
+	}
+	for i, query := range queries {
+		if _, err := e.Exec(t.Context(), query[0]); err != nil {
+			t.Errorf("query %d: %v", i+1, err)
+		}
+	}
+}
+
 // BenchmarkTPCH reports the least CPU time of each query in both dialects, translation included.
 func BenchmarkTPCH(b *testing.B) {
 	embedded, spark, queries := tpch(b, 1)

@@ -26,10 +26,26 @@ func (t *translator) windowCall(e *syntax.Call, function expr.Function, s scope)
 	case function.Class == expr.Window && e.Over.Frame != nil && !allowsFrame(e.Name, e.Over.Frame):
 		t.fail(e.Over.Frame, "%s takes no window frame", e.Name)
 	}
-	s.clause, s.windows = "another window function", nil
+	if windows.before == nil {
+		windows.before = &stage{}
+	}
+	s.windows = windows.before
 	call, over := t.prepare(e, s), t.window(e.Over, s)
+	for i, argument := range call.Args {
+		call.Args[i] = t.settled(argument, s)
+	}
 	call.Over = func(call, condition string) string { return t.hoist(windows, filtered(call, condition)+over) }
 	return rowValue(t.apply(e, function, call))
+}
+
+// settled has a volatile value computed before the window that uses it, in which DuckDB does not take one.
+func (t *translator) settled(v expr.Value, s scope) expr.Value {
+	if !v.Volatile {
+		return v
+	}
+	id := t.Fresh()
+	s.windows.items = append(s.windows.items, v.SQL+" as "+id)
+	return expr.Value{SQL: id, Type: v.Type}
 }
 
 // allowsFrame reports whether frame can be written for a function that only exists as a window function.
@@ -44,13 +60,16 @@ func (t *translator) window(w *syntax.Window, s scope) string {
 		parts = append(parts, "partition by "+list(mapped(w.PartitionBy, func(e syntax.Expr) string {
 			c := t.column(e, s)
 			t.requireOrder(e, c.value.Type, "PARTITION BY")
+			if c.value.Volatile {
+				return t.settled(c.value, s).SQL
+			}
 			return c.sql
 		})))
 	}
 	var keys []string
 	var first expr.Type
 	for i, item := range w.OrderBy {
-		v := t.value(item.Expr, s)
+		v := t.settled(t.value(item.Expr, s), s)
 		if keys = append(keys, t.sortKey(item, v)); i == 0 {
 			first = v.Type
 		}
@@ -131,29 +150,7 @@ func frameText(frame *syntax.Frame, distance func(syntax.Expr) string) string {
 
 func (t *translator) sortKey(item syntax.SortItem, v expr.Value) string {
 	t.requireOrder(item, v.Type, "ORDER BY")
-	if v.Type.Kind >= expr.Array {
-		v.SQL = t.nullsLeast(v.SQL, v.Type)
-	}
-	return v.SQL + direction(item)
-}
-
-// nullsLeast makes a nested value sort as in Spark. In DuckDB a NULL inside it would be greatest.
-func (t *translator) nullsLeast(sql string, of expr.Type) string {
-	flagged := func(sql string, of expr.Type) string {
-		return fmt.Sprintf("struct_pack(present := %s is not null, rest := %s)", sql, t.nullsLeast(sql, of))
-	}
-	switch of.Kind {
-	case expr.Array:
-		element := t.Fresh()
-		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", sql, element, flagged(element, of.Element()))
-	case expr.Struct:
-		fields := mapped(of.Fields, func(f expr.Field) string {
-			return t.Fresh() + " := " + flagged(fmt.Sprintf("struct_extract(%s, %s)", sql, expr.Text(f.Name)), f.Type)
-		})
-		return fmt.Sprintf("case when %s is not null then struct_pack(%s) end", sql, list(fields))
-	default:
-		return sql
-	}
+	return expr.OrderKey(t, v) + direction(item)
 }
 
 func direction(item syntax.SortItem) string {

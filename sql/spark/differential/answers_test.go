@@ -20,6 +20,21 @@ import (
 
 const maxRefusedPercent = 3
 
+// misparsed are the ends of the valid cases that Spark 3.3.2 cannot parse, because of its
+// bug SPARK-42552, which 3.3.3 fixes. Each has a twin in queries.sql that it does parse.
+var misparsed = []string{
+	"where id in (select '1' union select '3')",
+	"where (dept, pay) in (select 'a', 100L)",
+	"where (dept, pay) not in (select 'a', 100)",
+	"where (dept, pay) not in (select 'b', cast(null as int))",
+	"select 1 a union select 2 intersect select 3",
+	"select 1 a union all select 1 union select 2 union all select 2",
+}
+
+func isMisparsed(script string) bool {
+	return slices.ContainsFunc(misparsed, func(end string) bool { return strings.HasSuffix(script, end) })
+}
+
 // answer is the result of a case, or its failure.
 type answer struct {
 	SQL, Error   string
@@ -44,7 +59,7 @@ func TestAnswers(t *testing.T) {
 					answered++
 				}
 				switch {
-				case want.Error != "" && got.Error == "":
+				case want.Error != "" && got.Error == "" && !isMisparsed(want.SQL):
 					t.Errorf("%s\n  answered %v\n  where Spark fails: %s", want.SQL, got.Rows, want.Error)
 				case want.Error == "" && got.Error != "":
 					refused++

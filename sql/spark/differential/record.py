@@ -107,6 +107,9 @@ def answer(spark, case):
 
 def record(spark, group, known=()):
     """Writes a group's answers. Those in known are not asked again."""
+    # Tasks find their settings here, and executeCollect does not pass on the session's.
+    for key, value in SETTINGS.items():
+        spark.sparkContext.setLocalProperty(key, value)
     known = {old["sql"]: old for old in known}
     lines = (TESTDATA / f"{group}.sql").read_text(encoding="utf-8").split("\n")
     cases = [line.strip() for line in lines if line.strip() and not line.startswith("--")]

@@ -141,9 +141,9 @@ func (c caster) change(v Value, to Type) Value {
 func (c caster) withInterval(v Value, to Type) Value {
 	switch long := Long.Type(); {
 	case v.Type.IsIntegral():
-		return intervalOf(to, Of(long, "(cast(%s as bigint) * %d)", v, intervalUnits[lastField(to)].size))
+		return IntervalOf(to, Of(long, "(cast(%s as bigint) * %d)", v, intervalUnits[lastField(to)].size))
 	case to.IsIntegral():
-		count := Of(long, "(%s // %d)", intervalSize(c, v), intervalUnits[lastField(v.Type)].size)
+		count := Of(long, "(%s // %d)", IntervalSize(c, v), intervalUnits[lastField(v.Type)].size)
 		if c.strict {
 			return nativeOrNull(count, to)
 		}
@@ -151,7 +151,7 @@ func (c caster) withInterval(v Value, to Type) Value {
 	case lastField(to) == secondField:
 		return Of(to, "%s", v)
 	default:
-		return intervalOf(to, Of(long, "(%s // %d * %[2]d)", intervalSize(c, v), intervalUnits[lastField(to)].size))
+		return IntervalOf(to, Of(long, "(%s // %d * %[2]d)", IntervalSize(c, v), intervalUnits[lastField(to)].size))
 	}
 }
 

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/etl-run/etl/sql"
@@ -96,4 +97,12 @@ func Let(s Session, v Value, body func(v Value) Value) Value {
 	bound.SQL, bound.Volatile = s.Fresh(), false
 	result := body(bound)
 	return Of(result.Type, "list_transform([%s], lambda %s: %s)[1]", v, bound, result)
+}
+
+// ConstantText returns the text of v, or nil for NULL. what names v in the error if it is not constant.
+func ConstantText(s Session, v Value, what string) (*string, error) {
+	if v.Literal == nil && !v.Constant {
+		return nil, fmt.Errorf("%s has to be a constant", what)
+	}
+	return s.Fold(v)
 }

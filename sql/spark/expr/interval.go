@@ -68,8 +68,8 @@ func lastField(t Type) int {
 	return fieldNamed(t.To)
 }
 
-// intervalSize returns the months of a year-month interval, or the microseconds of a day-time one.
-func intervalSize(s Session, v Value) Value {
+// IntervalSize returns the months of a year-month interval, or the microseconds of a day-time one.
+func IntervalSize(s Session, v Value) Value {
 	if v.Type.Kind == DayTimeInterval {
 		return Of(Long.Type(), "epoch_us(%s)", v)
 	}
@@ -78,8 +78,8 @@ func intervalSize(s Session, v Value) Value {
 	})
 }
 
-// intervalOf is the inverse of intervalSize.
-func intervalOf(t Type, size Value) Value {
+// IntervalOf is the inverse of IntervalSize.
+func IntervalOf(t Type, size Value) Value {
 	if t.Kind == DayTimeInterval {
 		return derived(Of(t, "to_microseconds(cast(%s as bigint))", size), size)
 	}
@@ -116,6 +116,12 @@ func parseUnits(text string) (p period, ok bool) {
 		}
 	}
 	return p, true
+}
+
+// ParseDuration reads text such as "5 minutes" as microseconds. It takes no months or years.
+func ParseDuration(text string) (micros int64, ok bool) {
+	p, ok := parseUnits(text)
+	return p.days*day + p.micros, ok && p.months == 0
 }
 
 func (p *period) add(sign int64, number, unit string) bool {
@@ -201,7 +207,7 @@ func intervalLiteral(text string) (Value, error) {
 }
 
 func sizedInterval(t Type, size int64) Value {
-	return intervalOf(t, Value{SQL: strconv.FormatInt(size, 10), Constant: true})
+	return IntervalOf(t, Value{SQL: strconv.FormatInt(size, 10), Constant: true})
 }
 
 // constantInterval casts a string to a year-month or day-time interval.

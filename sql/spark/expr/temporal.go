@@ -21,7 +21,7 @@ func temporal(s Session, op string, left, right Value) (Value, error) {
 	case op == "*" || op == "/":
 		return scaleInterval(s, op, left, asNumber(s, right))
 	case op == "div" && isANSIInterval(x) && x.Kind == y.Kind:
-		return Of(Long.Type(), "(%s // %s)", intervalSize(s, left), nullIfZero(s, intervalSize(s, right))), nil
+		return Of(Long.Type(), "(%s // %s)", IntervalSize(s, left), nullIfZero(s, IntervalSize(s, right))), nil
 	case op != "+" && op != "-":
 		return Value{}, errOperands
 	case x.IsInterval() || x.Kind == Null && y.IsInterval():
@@ -40,13 +40,13 @@ func temporal(s Session, op string, left, right Value) (Value, error) {
 			return Value{}, errOperands
 		}
 		wall := func(v Value) string { return Wall(s, convert(s, v, Timestamp.Type())) }
-		return intervalOf(fullInterval(DayTimeInterval), Of(Long.Type(), "(epoch_us(%s) - epoch_us(%s))", wall(left), wall(right))), nil
+		return IntervalOf(fullInterval(DayTimeInterval), Of(Long.Type(), "(epoch_us(%s) - epoch_us(%s))", wall(left), wall(right))), nil
 	case op == "-" && y.Kind == Date:
 		left, err := Implicit(s, left, Date)
 		if err != nil {
 			return Value{}, errOperands
 		}
-		return intervalOf(intervalType(dayField, dayField), Of(Long.Type(), "((%s - %s) * %d)", left, right, day)), nil
+		return IntervalOf(intervalType(dayField, dayField), Of(Long.Type(), "((%s - %s) * %d)", left, right, day)), nil
 	case x.Kind == Date && (y.Kind == Null || y.IsIntegral() && y.Kind != Long):
 		return Of(x, "(%s %s %s)", left, op, convert(s, right, Int.Type())), nil
 	default:
@@ -59,7 +59,7 @@ func addInterval(s Session, v, interval Value) (Value, error) {
 	case from.Kind == Date && by.Kind == YearMonthInterval:
 		return Of(from, "cast(%s + %s as date)", v, interval), nil
 	case from.Kind == Date && by.Equal(intervalType(dayField, dayField)):
-		return Of(from, "(%s + cast(%s // %d as integer))", v, intervalSize(s, interval), day), nil
+		return Of(from, "(%s + cast(%s // %d as integer))", v, IntervalSize(s, interval), day), nil
 	case from.Kind == Date && by.Kind == DayTimeInterval:
 		return AddInterval(s, convert(s, v, Timestamp.Type()), interval), nil
 	case from.Kind == Date || from.Kind == Timestamp || from.Kind == String && by.Kind != YearMonthInterval:
@@ -76,7 +76,7 @@ func AddInterval(s Session, timestamp, interval Value) Value {
 		return derived(Instant(s, "("+Wall(s, timestamp)+" + "+interval.SQL+")"), timestamp, interval)
 	}
 	if interval.Type.Kind == DayTimeInterval {
-		interval = Let(s, intervalSize(s, interval), func(size Value) Value {
+		interval = Let(s, IntervalSize(s, interval), func(size Value) Value {
 			return Of(CalendarInterval.Type(), "(to_days(cast(%s // %d as integer)) + to_microseconds(%[1]s %% %[2]d))", size, day)
 		})
 	}
@@ -124,7 +124,7 @@ func scaleInterval(s Session, op string, interval, factor Value) (Value, error) 
 			return Of(v.Type, "(case when %s = 0 then error('an interval is divided by zero; try_divide gives NULL for that') else %[1]s end)", v)
 		})
 	}
-	size, whole := intervalSize(s, interval), DecimalOf(rows.MaxPrecision, 0)
+	size, whole := IntervalSize(s, interval), DecimalOf(rows.MaxPrecision, 0)
 	switch {
 	case !isExact(factor.Type):
 		size = Of(size.Type, "round(cast(%s as double) %s %s)", size, op, factor)
@@ -135,5 +135,5 @@ func scaleInterval(s Session, op string, interval, factor Value) (Value, error) 
 	default:
 		size = Of(size.Type, "(%s * %s)", size, factor)
 	}
-	return intervalOf(fullInterval(interval.Type.Kind), size), nil
+	return IntervalOf(fullInterval(interval.Type.Kind), size), nil
 }

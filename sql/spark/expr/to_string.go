@@ -41,7 +41,7 @@ func toString(s Session, v Value) Value {
 	case Timestamp:
 		return printed(s, v, zoneKey(zone), func(dst []byte, micros int64) []byte { return AppendTimestamp(dst, micros, zone) })
 	case YearMonthInterval, DayTimeInterval:
-		return printed(s, intervalSize(s, v), t.String(), func(dst []byte, size int64) []byte { return appendInterval(dst, size, t) })
+		return printed(s, IntervalSize(s, v), t.String(), func(dst []byte, size int64) []byte { return appendInterval(dst, size, t) })
 	case CalendarInterval:
 		return printed(s, v, "", appendCalendarInterval)
 	case Array:

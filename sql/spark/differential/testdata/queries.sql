@@ -362,3 +362,10 @@ select null a union all select null b
 select a from (select null a) where a is null group by a order by a
 select count(*) n from (select 1 a from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) group by dept)
 select id from (select id, pay from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) order by pay desc, id) limit 2
+-- The cases that Spark 3.3.2 cannot parse, with the aliases that get round its bug
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where id in (select '1' a union select '3' a)
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where (dept, pay) in (select 'a' d, 100L p)
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where (dept, pay) not in (select 'a' d, 100 p)
+select id from values (1, 'Al', 'a', 100), (2, 'Bo', 'a', 200), (3, 'Cy', 'b', 300), (4, 'Dee', null, 100), (5, null, 'c', null) e(id, name, dept, pay) where (dept, pay) not in (select 'b' d, cast(null as int) p)
+select 1 a union select 2 a intersect select 3 a
+select 1 a union all select 1 a union select 2 a union all select 2 a

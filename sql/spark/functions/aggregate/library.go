@@ -57,7 +57,7 @@ func library() expr.Library {
 	add("percentile", 2, 3, percentile)
 	add("percentile_cont percentile_disc", 1, 1, withinGroup)
 	add("percentile_approx approx_percentile", 2, 3, approximatePercentile)
-	add("approx_count_distinct", 1, 2, refuse("Spark's estimate is not available; use count(distinct …), which is exact"))
+	add("approx_count_distinct", 1, 2, approximateCount)
 	add("histogram_numeric", 2, 2, refuse("Spark's estimate is not available; group by width_bucket(…) instead"))
 	add("count_min_sketch", 4, 4, refuse("Spark's sketches are not available; use count with group by"))
 
@@ -117,12 +117,9 @@ func present(values ...expr.Value) string {
 
 // constant returns the text of a value that has to be the same in every row.
 func constant(s expr.Session, v expr.Value, what string) (string, error) {
-	text := v.Literal
-	if text == nil && v.Constant {
-		var err error
-		if text, err = s.Fold(v); err != nil {
-			return "", err
-		}
+	text, err := expr.ConstantText(s, v, what)
+	if err != nil {
+		return "", err
 	}
 	if text == nil {
 		return "", fmt.Errorf("%s has to be a constant other than NULL", what)

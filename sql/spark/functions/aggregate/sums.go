@@ -14,6 +14,8 @@ const (
 	sumDigits, meanDigits = 10, 4
 	// doubleDigits is the widest average that Spark works out in doubles.
 	doubleDigits = 15
+	// countDigits is the exponent of the greatest power of ten that is a bigint.
+	countDigits = 18
 )
 
 func count(call *expr.Call) (expr.Value, error) {
@@ -58,14 +60,6 @@ func summand(s expr.Session, v expr.Value) (expr.Value, error) {
 	return v, fmt.Errorf("a number or an interval is needed, not %s", v.Type)
 }
 
-// units returns an interval as a count of months or microseconds, and a format that makes it one again.
-func units(interval expr.Value) (count expr.Value, format string) {
-	if interval.Type.Kind == expr.YearMonthInterval {
-		return expr.Of(longType, "(year(%[1]s) * 12 + month(%[1]s))", interval), "to_months(%s(%s as integer))"
-	}
-	return expr.Of(longType, "epoch_us(%s)", interval), "to_microseconds(%s(%s as bigint))"
-}
-
 func sum(call *expr.Call) (expr.Value, error) {
 	v, err := summand(call, call.Args[0])
 	if err != nil {
@@ -79,8 +73,11 @@ func sum(call *expr.Call) (expr.Value, error) {
 	case v.Type.IsIntegral():
 		return expr.Of(longType, "%s(%s as bigint)", cast, over(call, "sum", "", v)), nil
 	case v.Type.IsInterval():
-		count, format := units(v)
-		return expr.Of(v.Type, format, cast, over(call, "sum", "", count)), nil
+		size := "bigint"
+		if v.Type.Kind == expr.YearMonthInterval {
+			size = "integer"
+		}
+		return expr.IntervalOf(v.Type, expr.Of(longType, "%s(%s as %s)", cast, over(call, "sum", "", expr.IntervalSize(call, v)), size)), nil
 	case v.Type.Kind == expr.Decimal:
 		return decimalSum(call, v), nil
 	}
@@ -103,14 +100,14 @@ func average(call *expr.Call) (expr.Value, error) {
 	case !v.Type.IsInterval():
 		return expr.Of(doubleType, "%s", over(call, "avg", "", v)), nil
 	}
-	count, format := units(v)
+	count := expr.IntervalSize(call, v)
 	whole := expr.DecimalOf(rows.MaxPrecision, 0)
 	mean := expr.Divide(call, expr.Of(whole, "cast(%s as %s)", over(call, "sum", "", count), whole), decimalCount(call, count), whole)
 	t := expr.Type{Kind: v.Type.Kind, From: "day", To: "second"}
 	if t.Kind == expr.YearMonthInterval {
 		t.From, t.To = "year", "month"
 	}
-	return expr.Of(t, format, "cast", mean), nil
+	return expr.IntervalOf(t, mean), nil
 }
 
 // decimalCount counts values in the type that Spark gives a bigint among decimals.
@@ -130,7 +127,16 @@ func decimalAverage(call *expr.Call, v expr.Value) (expr.Value, error) {
 	if err != nil {
 		return expr.Value{}, err
 	}
-	return expr.Cast(call, mean, t)
+	rounded, err := expr.Cast(call, mean, t)
+	spare := min(mean.Type.Scale-t.Scale, countDigits)
+	if err != nil || spare <= 0 {
+		return rounded, err
+	}
+	// A mean of n values is a half or 1/2n away from one. So below this count the first rounding
+	// cannot change the second, and one does for both, without DuckDB's slow 128-bit division.
+	n := over(call, "count", "", v)
+	once := expr.Divide(call, total, expr.Of(longType, "%s", n), t)
+	return expr.Of(t, "(case when %s < 1%s then %s else %s end)", n, strings.Repeat("0", spare), once, rounded), nil
 }
 
 func logical(name string) translate {

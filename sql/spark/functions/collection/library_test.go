@@ -41,19 +41,19 @@ func evaluate(t *testing.T, engine sql.Engine, expression string) (text string, 
 func TestValues(t *testing.T) {
 	engine := open(t)
 	for expression, want := range map[string]string{
-		"arrayJoin(array('a', null, '', 'é'), ',')":                       "a,null,,é",
-		"arrayJoin(array('a', 'b'), null)":                                "anullb",
-		"arrayJoin(array(1, -2), '')":                                     "1-2",
-		"concat('<', arrayJoin(array(), ','), '>')":                       "<>",
-		"top(array('a', null, 'c'), 2)":                                   `["a",null]`,
-		"top(array('a'), 5)":                                              `["a"]`,
-		"top(array('a', 'b'), 0)":                                         "[]",
-		"top(array('a', 'b'), -1)":                                        "[]",
-		"arrayJoin(top(collect_list(string(id)), 3), ',') from range(10)": "0,1,2",
-		"flatten(array(array('a'), array(), array('b', null)))":           `["a","b",null]`,
-		"collect_set(id * 7 % 5) from range(20)":                          "[0,1,2,3,4]",
-		"count(distinct shuffle(array(1, 2, 3))) from range(1000)":        "6",
-		"size(array_distinct(sequence(1, 100000)))":                       "100000",
+		"arrayJoin(array('a', null, '', 'é'), ',')":                                  "a,null,,é",
+		"arrayJoin(array('a', 'b'), null)":                                           "anullb",
+		"arrayJoin(array(1, -2), '')":                                                "1-2",
+		"concat('<', arrayJoin(array(), ','), '>')":                                  "<>",
+		"top(array('a', null, 'c'), 2)":                                              `["a",null]`,
+		"top(array('a'), 5)":                                                         `["a"]`,
+		"top(array('a', 'b'), 0)":                                                    "[]",
+		"top(array('a', 'b'), -1)":                                                   "[]",
+		"arrayJoin(top(collect_list(string(id)), 3), ',') from range(10)":            "0,1,2",
+		"flatten(array(array('a'), array(), array('b', null)))":                      `["a","b",null]`,
+		"collect_set(id * 7 % 5) from range(20)":                                     "[0,1,2,3,4]",
+		"count(distinct a) from (select shuffle(array(1, 2, 3)) a from range(1000))": "6",
+		"size(array_distinct(sequence(1, 100000)))":                                  "100000",
 	} {
 		if got, err := evaluate(t, engine, expression); err != nil || got != want {
 			t.Errorf("%s = %q, %v; want %q", expression, got, err, want)
@@ -79,7 +79,7 @@ func TestErrors(t *testing.T) {
 		"map('a', 1, 'a', 2)":                                     "Map keys must be unique",
 		"size(x -> x)":                                            "lambda",
 		"stack(10001, 1)":                                         "from 1 to 10000",
-		"approx_count_distinct(1)":                                "use count(distinct",
+		"approx_count_distinct(1, 0.001)":                         "between 0.0022 and 0.39",
 		"skewness(id) over () from range(3)":                      "work it out with GROUP BY",
 		"percentile(1, array(0.5, 2))":                            "the percentage has to be from 0 to 1",
 	} {

@@ -19,7 +19,7 @@ import (
 func addDays(call *expr.Call) (expr.Value, error) {
 	days := call.Args[1]
 	if days.Type.Kind == expr.String && days.Constant {
-		text, err := constantText(call, days)
+		text, err := call.Fold(days)
 		if err != nil || text == nil {
 			return days, errors.Join(errors.New("the days have to be a whole number"), err)
 		}

@@ -58,7 +58,7 @@ func datePart(call *expr.Call) (_ expr.Value, err error) {
 	if !name.Constant || name.Type.Kind != expr.String && name.Type.Kind != expr.Null {
 		return name, errors.New("the field has to be a constant string, such as 'year'")
 	}
-	word, err := constantText(call, name)
+	word, err := call.Fold(name)
 	if word == nil {
 		return expr.NullOf(expr.Double.Type()), err
 	}
@@ -94,12 +94,4 @@ func hasField(interval expr.Type, name string) bool {
 	order := []string{"year", "month", "day", "hour", "minute", "second"}
 	at := slices.Index(order, name)
 	return at >= 0 && (interval.Kind == expr.CalendarInterval || slices.Index(order, interval.From) <= at && at <= slices.Index(order, interval.To))
-}
-
-// constantText returns the text of a constant, or nil for NULL.
-func constantText(s expr.Session, v expr.Value) (*string, error) {
-	if v.Literal != nil {
-		return v.Literal, nil
-	}
-	return s.Fold(v)
 }

@@ -85,7 +85,7 @@ func parse(call *expr.Call, source expr.Value) (expr.Value, error) {
 
 // parseConstant gives a literal, so that a filter by a job's window reaches the scan.
 func parseConstant(s expr.Session, source expr.Value, pattern *javatime.Pattern) (expr.Value, error) {
-	text, err := constantText(s, source)
+	text, err := s.Fold(source)
 	if text == nil {
 		return expr.NullOf(timestampType), err
 	}

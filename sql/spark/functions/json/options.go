@@ -25,12 +25,9 @@ type options struct {
 }
 
 func constantText(s expr.Session, v expr.Value, what string) (string, error) {
-	text := v.Literal
-	if text == nil && v.Constant {
-		var err error
-		if text, err = s.Fold(v); err != nil {
-			return "", err
-		}
+	text, err := expr.ConstantText(s, v, what)
+	if err != nil {
+		return "", err
 	}
 	if text == nil || v.Type.Kind != expr.String {
 		return "", fmt.Errorf("%s has to be a constant string", what)

@@ -86,7 +86,7 @@ func fromHex(out *rows.Builder, row *rowwise.Row) error {
 
 func toBinary(call *expr.Call) (expr.Value, error) {
 	withDefaults(call, 1, expr.Text("hex"))
-	format, err := constantText(call, call.Args[1], "the format")
+	format, err := expr.ConstantText(call, call.Args[1], "the format")
 	if format == nil {
 		return expr.NullOf(binaryType), err
 	}

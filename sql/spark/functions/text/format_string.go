@@ -37,7 +37,7 @@ var specifierSyntax = sync.OnceValue(func() *regexp.Regexp {
 var flagsOfVerb = map[byte]string{'s': "-", 'b': "-", 'c': "-", 'd': "-+ 0,(", 'x': "-0", 'o': "-0", 'f': "-+ 0,(", 'e': "-+ 0("}
 
 func formatString(call *expr.Call) (expr.Value, error) {
-	format, err := constantText(call, call.Args[0], "the format")
+	format, err := expr.ConstantText(call, call.Args[0], "the format")
 	if format == nil {
 		return expr.NullOf(stringType), err
 	}

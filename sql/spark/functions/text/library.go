@@ -93,12 +93,14 @@ func library() expr.Library {
 	add("uuid", 0, 0, uuid)
 	add("aes_encrypt", 2, 4, aesCrypt, b, b, s)
 	add("parse_url", 2, 3, parseURL, s)
+	add("reflect", 2, many, javaMethod)
 	// Each of these is translated by the same code as its value, which may look at the name.
 	for name, same := range map[string]string{
 		"substr": "substring", "char_length": "length", "character_length": "length", "ucase": "upper", "lcase": "lower",
 		"ltrim": "trim", "rtrim": "trim", "rpad": "lpad", "position": "locate", "startswith": "contains", "endswith": "contains",
 		"char": "chr", "ilike": "like", "regexp": "rlike", "regexp_like": "rlike", "printf": "format_string",
 		"try_to_number": "to_number", "try_to_binary": "to_binary", "sha": "sha1", "aes_decrypt": "aes_encrypt",
+		"java_method": "reflect",
 	} {
 		all[name] = all[same]
 	}
@@ -144,15 +146,4 @@ func literalInt(v expr.Value) (int, bool) {
 	}
 	n, err := strconv.Atoi(*v.Literal)
 	return n, err == nil && math.MinInt32 <= n && n <= math.MaxInt32
-}
-
-// constantText returns the value of a string that has to be the same in every row, or nil for NULL.
-func constantText(s expr.Session, v expr.Value, what string) (*string, error) {
-	switch {
-	case v.Literal != nil:
-		return v.Literal, nil
-	case v.Constant:
-		return s.Fold(v)
-	}
-	return nil, fmt.Errorf("%s has to be a constant", what)
 }

@@ -27,7 +27,7 @@ var numberFormatSyntax = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func toNumber(call *expr.Call) (expr.Value, error) {
-	format, err := constantText(call, call.Args[1], "the format")
+	format, err := expr.ConstantText(call, call.Args[1], "the format")
 	if err != nil {
 		return expr.Value{}, err
 	}
