@@ -52,7 +52,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	unselected := func(c benchCase) bool { return !b.only.MatchString(c.name) }
 	speed, small, memory := slices.DeleteFunc(slices.Concat(speedCases(), checkCases(), scriptCases(b.rows), mergeCases()), unselected),
 		slices.DeleteFunc(append(smallCases(), httpCases()...), unselected), slices.DeleteFunc(append(memoryCases(), checkMemoryCases()...), unselected)
-	speed = append(speed, slices.DeleteFunc(append(windowCases(), pageCases()...), unselected)...)
+	speed = append(speed, slices.DeleteFunc(slices.Concat(windowCases(), pageCases(), sparkCases(), []benchCase{checkCase()}), unselected)...)
 	wide := slices.DeleteFunc(b.wideCases(), unselected)
 	if len(speed)+len(small)+len(memory)+len(wide) == 0 {
 		return fmt.Errorf("no case matches %q; docs/development.md lists them", b.only)

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -9,6 +10,8 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql"
+	"github.com/etl-run/etl/sql/spark"
 )
 
 // What package vet needs in order to see a step as its run will.
@@ -33,6 +36,12 @@ func TargetOf(step *parser.Step, vars *variables.Set) (datasource.Target, error)
 
 // OnCluster reports whether local SQL runs on a Spark cluster, which has tables and functions of its own.
 func (p *Project) OnCluster() bool { return p.onCluster }
+
+// NewSpark returns an engine for Spark's SQL on embedded, with the project's settings for job.
+func (p *Project) NewSpark(ctx context.Context, embedded sql.Engine, job *parser.Job, catalog spark.Catalog) (*spark.Engine, error) {
+	engine := spark.New(embedded, spark.Config{Zone: job.Zone, Catalog: catalog})
+	return engine, p.adaptSpark(ctx, engine, job)
+}
 
 // Probe returns an environment for looking at the job's sources and targets outside of any run.
 func (p *Project) Probe(job *parser.Job) (env *datasource.Env, done func() error) {

@@ -83,7 +83,7 @@ func (p *parser) parseHeader(directives []directive) {
 			}
 		case isKey(notifyKeys, d.name), d.is("notify"):
 			p.fail(d.nameAt, `notifications are a block: a line "--  notify", then recipients and notifyCondition below it`)
-		case slices.ContainsFunc(p.vocabulary, func(name string) bool { return d.is(name) }):
+		case slices.ContainsFunc(p.vocabulary(), func(name string) bool { return d.is(name) }):
 			p.lenient(d.nameAt, `%s is not a key of the header; move it below a "-- step=" line`, d.name)
 		default:
 			p.sawStructure = p.sawStructure || suggest.Closest(d.name, structureNames) != ""

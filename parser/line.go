@@ -85,7 +85,7 @@ func (p *parser) directiveAt(offset int) (directive, bool) {
 	d := directive{marker: line[m[2]:m[3]], name: line[m[4]:m[5]], separator: line[m[8]:m[9]], written: line[m[1]:], nameAt: offset + m[4]}
 	if words := spacedName.FindString(line[m[5]:]); words != "" {
 		// "write mode=append" is a misspelling, and "where x=1" is not.
-		if name := d.name + words[:len(words)-1]; slices.ContainsFunc(p.vocabulary, func(known string) bool {
+		if name := d.name + words[:len(words)-1]; slices.ContainsFunc(p.vocabulary(), func(known string) bool {
 			return strings.EqualFold(known, strings.ReplaceAll(name, " ", ""))
 		}) {
 			d.name, d.separator, d.written = name, "=", line[m[5]+len(words):]

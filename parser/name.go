@@ -12,7 +12,7 @@ import (
 
 // NameOf returns what the job in a file is called, even if the file is invalid or cannot be read.
 func NameOf(path string, connectors []*datasource.Connector) string {
-	p := &parser{connectors: connectors, vocabulary: vocabulary(connectors)}
+	p := newParser(connectors)
 	if text, err := readFile(path); err == nil && p.load(path, text) {
 		p.parseName(p.readDirectives(true))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/etl-run/etl/datasource"
 )
@@ -75,7 +76,7 @@ func (j *Job) IsFaulty() bool {
 }
 
 func newParser(connectors []*datasource.Connector) *parser {
-	return &parser{connectors: connectors, vocabulary: vocabulary(connectors), stepLines: map[string]int{}}
+	return &parser{connectors: connectors, vocabulary: sync.OnceValue(func() []string { return vocabulary(connectors) }), stepLines: map[string]int{}}
 }
 
 // parser reads one file from top to bottom. Where a step's SQL ends depends on
@@ -83,8 +84,8 @@ func newParser(connectors []*datasource.Connector) *parser {
 type parser struct {
 	source
 	connectors []*datasource.Connector
-	// vocabulary is the name of every directive.
-	vocabulary []string
+	// vocabulary returns the name of every directive. Few files need it.
+	vocabulary func() []string
 	// offset is the start of the text that is still to be read.
 	offset int
 

@@ -43,7 +43,7 @@ func (p *parser) readDirectives(inHeader bool) []directive {
 		case d.is(obsoleteNames...):
 			p.fail(d.nameAt, `%s is an obsolete spelling; write "-- source=TYPE" or "-- target=TYPE", with its keys below it`, d.name)
 		case !d.isWellFormed() && !d.opensBlock():
-			p.fail(d.nameAt, `write this directive as "-- %s=VALUE"`+keepAsComment, p.resembles(d, p.vocabulary))
+			p.fail(d.nameAt, `write this directive as "-- %s=VALUE"`+keepAsComment, p.resembles(d, p.vocabulary()))
 			d.separator = "" // so that it causes no further errors
 			fallthrough
 		default:
@@ -62,11 +62,11 @@ func (p *parser) meantDirectiveAt(offset int) (directive, bool) {
 		return d, ok
 	case d.isWellFormed():
 		isFormula := d.spaced && strings.ContainsFunc(d.value, isBlank) && !strings.Contains(d.name, ".")
-		return d, !isFormula || suggest.Closest(d.name, p.vocabulary) != ""
+		return d, !isFormula || suggest.Closest(d.name, p.vocabulary()) != ""
 	case d.marker != "--" && d.separator != "=":
 		return d, false
 	}
-	return d, p.resembles(d, p.vocabulary) != ""
+	return d, p.resembles(d, p.vocabulary()) != ""
 }
 
 // atStructure reports whether the next line starts a step, or would if it had its "-- step=".

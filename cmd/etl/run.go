@@ -52,9 +52,6 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 	if err != nil {
 		return nil, err
 	}
-	if err := v.check(command.Context(), project, job); err != nil {
-		return nil, err
-	}
 	if slices.ContainsFunc(job.Steps, jobs.IsFlow) || project.OnCluster() { // Beside a cluster, memory matters more than speed.
 		tuneCollector(flowGrowth)
 	}
@@ -65,14 +62,18 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 		defer reporter.Close()
 	}
 	report := &notify.Report{Job: job, Env: v.Env}
-	err = v.outlastOutages(command.Context(), out, job, func() error {
-		return withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
-			if reporter != nil {
-				runner.Report = reporter.Report
-			}
-			return v.runDue(ctx, out, runner, report)
+	if err = v.check(command.Context(), project, job); err == nil {
+		err = v.outlastOutages(command.Context(), out, job, func() error {
+			return withLock(command.Context(), out, project, job, func(ctx context.Context, runner *jobs.Runner) error {
+				if reporter != nil {
+					runner.Report = reporter.Report
+				}
+				return v.runDue(ctx, out, runner, report)
+			})
 		})
-	})
+	} else if notify.Check(project.Config, job) != nil {
+		return nil, err
+	}
 	runs = report.Runs
 	// A job that cannot even start is as stuck as one that fails. A mistyped range is its caller's business.
 	if code := exitCode(err); (code == exitFailed || code == exitUsage && v.From == "") && !slices.ContainsFunc(runs, hasFailed) {

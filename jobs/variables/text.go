@@ -35,6 +35,9 @@ func (r reference) fault(message string) error {
 }
 
 func references(pattern *regexp.Regexp, text string, at parser.Pos) []reference {
+	if !strings.Contains(text, "{") {
+		return nil
+	}
 	var refs []reference
 	for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
 		ref := reference{raw: m[2] >= 0, start: m[0], end: m[1], text: text, at: at}

@@ -33,7 +33,7 @@ func (f *Findings) Fail(at parser.Pos, format string, args ...any) {
 	*f = append(*f, Finding{Diagnostic: parser.Diagnostic{Pos: at, Message: fmt.Sprintf(format, args...)}})
 }
 
-// ownPlace starts an error that has its place only as text, as those of settings and scripts do.
+// ownPlace starts an error that has its place only as text, as those of settings do.
 var ownPlace = regexp.MustCompile(`^((?:\w:)?[^:\n]+\.\w+):(\d+)(?::(\d+))?: `)
 
 // Add adds each of the errors in err, which may be nil. Those without a place of their own are put at at.
@@ -41,10 +41,10 @@ func (f *Findings) Add(at parser.Pos, err error) {
 	switch err := err.(type) { //nolint:errorlint // What wraps an error adds to its message, which has to stay.
 	case nil:
 	case parser.Diagnostic:
-		f.addPlaced(err)
+		*f = append(*f, Finding{Diagnostic: err})
 	case parser.Errors:
 		for _, d := range err {
-			f.addPlaced(d)
+			f.Add(at, d)
 		}
 	case interface{ Unwrap() []error }:
 		for _, part := range err.Unwrap() {

@@ -242,7 +242,11 @@ func (w *walk) describe(dialect sql.Dialect, text string, tables []table) (rows.
 	if dialect == sql.DuckDB {
 		return w.engine.Describe(w.ctx, text, bare...)
 	}
-	return spark.New(w.engine.Engine, spark.Config{Zone: w.Job.Zone, Catalog: standIns(tables)}).Describe(w.ctx, text, bare...)
+	engine, err := w.project.NewSpark(w.ctx, w.engine.Engine, w.Job, standIns(tables))
+	if err != nil {
+		return nil, err
+	}
+	return engine.Describe(w.ctx, text, bare...)
 }
 
 // standIns is the spark.Catalog of a query's tables.

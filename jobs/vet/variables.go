@@ -102,7 +102,10 @@ func (w *walk) expand(s *scope, text string, write func() error) bool {
 			return certain && err == nil
 		}
 		if !s.open && !slices.ContainsFunc(s.anyCase, func(other string) bool { return strings.EqualFold(other, name) }) {
-			w.Add(parser.Pos{}, err)
+			if w.Ahead && strings.HasSuffix(fault.Message, "?") {
+				fault.Message += " If not, pass --var " + name + "=VALUE"
+			}
+			w.Add(parser.Pos{}, fault)
 		}
 		s.guess(name)
 	}
@@ -139,7 +142,7 @@ var reference = regexp.MustCompile(`\$\{[^}]*\}`)
 func (w *walk) expandSQL(s *scope, text string, at parser.Pos, dialect sql.Dialect) query {
 	q := query{dialect: dialect, at: at}
 	var err error
-	w.expand(s, text, func() error {
+	w.expand(s, strings.Join(reference.FindAllString(text, -1), ""), func() error {
 		q.Expanded, err = s.SQL(text, at, dialect)
 		return err
 	})

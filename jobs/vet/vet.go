@@ -86,6 +86,9 @@ func (c *Checker) Check(ctx context.Context, project *jobs.Project, request jobs
 	flows, err := sound.InspectFlows(project.Dir)
 	w.Add(parser.Pos{}, errors.Join(err, sound.Inspect(project), notify.Check(project.Config, job)))
 	if c.Ahead {
+		for i, found := range w.Findings { // A flow's variable may be a secret that only its run has.
+			w.Findings[i].Warning = strings.Contains(found.Message, "that environment variable is not set")
+		}
 		for _, warning := range flows.Warnings {
 			w.Findings = append(w.Findings, Finding{warning, true})
 		}
@@ -230,7 +233,7 @@ func (w *walk) checkRules(step *parser.Step, result shape) {
 		w.requireColumns(result, check.Pos, "idColumn", check.IDColumns)
 	}
 	for _, rule := range step.Checks.Rules {
-		if rule.Kind == parser.Condition {
+		if rule.Kind == parser.Condition && rule.Rule.Value != "" { // A quality rule that is not defined has none.
 			w.fragment(step, w.expandSQL(w.vars, rule.Rule.Value, rule.Rule.Pos, rule.Dialect), "select (", "\n) from input", result)
 		}
 	}
