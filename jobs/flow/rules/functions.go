@@ -77,6 +77,8 @@ func (c *compiler) call(at *parser.Pos, name string, arguments []tr.Expr) operan
 		c.uses.Query = true
 	case "lookup":
 		c.uses.Lookup = true
+	case "length":
+		return c.fold(countingGroup(arguments[0], evaluate), operands...)
 	case "now":
 	default:
 		return c.fold(evaluate, operands...)

@@ -68,6 +68,7 @@ type Machine struct {
 
 	in      *value.Value
 	inputs  []message
+	group   *group // in the place of inputs
 	outputs []message
 	results []Output
 	slots   []*value.Value
@@ -112,7 +113,7 @@ func NewMachine(options Options) (*Machine, error) {
 func (m *Machine) Reset() {
 	m.cache.Commit()
 	m.arena.Reset()
-	m.in, m.inputs, m.outputs, m.environment = nil, m.inputs[:0], m.outputs[:0], m.variables
+	m.in, m.group, m.inputs, m.outputs, m.environment = nil, nil, m.inputs[:0], m.outputs[:0], m.variables
 }
 
 // Arena returns what to make the bodies of inputs with.

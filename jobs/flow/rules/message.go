@@ -54,13 +54,18 @@ func (m *Machine) Gather() {
 func (m *Machine) Outputs() []Output { return m.results }
 
 // Out returns OUT as the last Run left it, for rules that compute a key or a trigger.
-func (m *Machine) Out() *value.Value { return m.output(0, tr.Body) }
+func (m *Machine) Out() *value.Value { return m.output(nil, 0, tr.Body) }
 
-func (m *Machine) input(i int, part tr.Part) *value.Value {
-	if i < 0 || i >= len(m.inputs) {
+func (m *Machine) input(at *parser.Pos, i int, part tr.Part) *value.Value {
+	var input *message
+	if i >= 0 && i < len(m.inputs) {
+		input = &m.inputs[i]
+	} else if m.group != nil {
+		input = m.offered(at, i)
+	}
+	if input == nil {
 		return nil
 	}
-	input := &m.inputs[i]
 	if input.parts[part] == nil {
 		input.parts[part] = m.envelopePart(input.envelope, part)
 	}
@@ -90,14 +95,14 @@ func (m *Machine) envelopePart(e *event.Event, part tr.Part) *value.Value {
 	return nil
 }
 
-func (m *Machine) output(i int, part tr.Part) *value.Value {
+func (m *Machine) output(at *parser.Pos, i int, part tr.Part) *value.Value {
 	if i >= 0 && i < len(m.outputs) && m.outputs[i].parts[part] != nil {
 		return m.outputs[i].parts[part]
 	}
 	if part == tr.Body {
 		return nil
 	}
-	return m.input(0, part)
+	return m.input(at, 0, part)
 }
 
 const maxOutputs = 1_000_000
@@ -112,7 +117,7 @@ func (m *Machine) outputPlace(at *parser.Pos, i int, part tr.Part) **value.Value
 	}
 	place := &m.outputs[i].parts[part]
 	if part == tr.Headers && *place == nil {
-		*place = m.input(0, part)
+		*place = m.input(at, 0, part)
 	}
 	return place
 }
@@ -198,7 +203,7 @@ func (m *Machine) headers(at *parser.Pos, object *value.Value, inherited []event
 	if object.Kind() != value.Object && !object.IsEmpty() {
 		failf(at, "OUTPUT.headers is %s; it must be an object", object.Kind())
 	}
-	before := m.input(0, tr.Headers)
+	before := m.input(at, 0, tr.Headers)
 	headers := make([]event.Header, 0, object.Len())
 	for name, v := range object.All() {
 		if v != before.Get(name) {

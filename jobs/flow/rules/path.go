@@ -48,15 +48,15 @@ func (c *compiler) eventIndex(p *tr.Path) func(*Machine) int {
 }
 
 func (c *compiler) root(p *tr.Path, keys []key) evaluator {
-	switch part, slot := p.Part, p.Slot; {
+	switch at, part, slot := position(p), p.Part, p.Slot; {
 	case p.Root == tr.In:
-		return func(m *Machine) *value.Value { return m.in }
+		return func(m *Machine) *value.Value { return m.whole(at) }
 	case p.Root == tr.Input:
 		index := c.eventIndex(p)
-		return func(m *Machine) *value.Value { return m.input(index(m), part) }
+		return func(m *Machine) *value.Value { return m.input(at, index(m), part) }
 	case p.Root == tr.Output:
 		index := c.eventIndex(p)
-		return func(m *Machine) *value.Value { return m.output(index(m), part) }
+		return func(m *Machine) *value.Value { return m.output(at, index(m), part) }
 	case p.Root == tr.Variable:
 		return func(m *Machine) *value.Value { return m.slots[slot] }
 	case p.Root == tr.Result:
@@ -79,8 +79,17 @@ func (c *compiler) read(p *tr.Path) evaluator {
 	}
 	// XML has no arrays of one, so a written [0] of anything else is that value. Environment holds tables, whose keys may be numbers.
 	isTable := p.Root == tr.Environment
-	return func(m *Machine) *value.Value {
-		v := root(m)
+	picksInput := p.Root == tr.In && keys[0].compute != nil
+	return func(m *Machine) (v *value.Value) {
+		keys := keys
+		if picksInput && m.group != nil {
+			if index := keys[0].compute(m); !index.IsEmpty() {
+				v = m.offeredBody(at, m.integer(at, "the index of an array", index))
+			}
+			keys = keys[1:]
+		} else {
+			v = root(m)
+		}
 		for i := range keys {
 			if k := &keys[i]; k.name != nil {
 				v = v.Get(k.name)

@@ -12,6 +12,7 @@ import (
 	"github.com/etl-run/etl/datasource/event"
 	"github.com/etl-run/etl/jobs/flow/rules"
 	"github.com/etl-run/etl/jobs/flow/stage"
+	"github.com/etl-run/etl/jobs/flow/value"
 	"github.com/etl-run/etl/parser/flowfile"
 )
 
@@ -88,9 +89,7 @@ func (a *aggregation) gather(ctx context.Context, one []event.Event, now time.Ti
 	}
 	fires := a.spec.Count > 0 && len(gathered)+1 >= a.spec.Count
 	if !fires && a.trigger != nil {
-		if err := a.loadGroup(append(gathered, one[0])); err != nil {
-			return nil, err
-		}
+		a.offer(append(gathered, one[0]))
 		if err := a.machine.Run(ctx, a.trigger); err != nil {
 			return nil, err
 		}
@@ -133,6 +132,16 @@ func (a *aggregation) loadGroup(events []event.Event) error {
 		a.machine.Gather()
 	}
 	return err
+}
+
+// offer is loadGroup for the trigger, which runs for each event and mostly reads few of the others.
+func (a *aggregation) offer(events []event.Event) {
+	a.machine.Reset()
+	a.machine.Offer(len(events), func(i int) (*value.Value, *event.Event, error) {
+		envelope := events[i]
+		body, err := a.decode(&envelope)
+		return body, &envelope, err
+	})
 }
 
 // fire runs the rules on a group and ends it. If they fail, each of its events is rejected.

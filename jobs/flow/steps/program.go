@@ -114,13 +114,21 @@ func (w *worker) load(events []event.Event) error {
 	w.machine.Reset()
 	w.envelopes = append(w.envelopes[:0], events...)
 	for i := range w.envelopes {
-		body, err := w.input.Decode(w.machine.Arena(), &w.envelopes[i])
+		body, err := w.decode(&w.envelopes[i])
 		if err != nil {
-			return fmt.Errorf("reading the body as %s: %w", w.Input.Type, err)
+			return err
 		}
 		w.machine.AddInput(body, &w.envelopes[i])
 	}
 	return nil
+}
+
+func (w *worker) decode(e *event.Event) (*value.Value, error) {
+	body, err := w.input.Decode(w.machine.Arena(), e)
+	if err != nil {
+		return nil, fmt.Errorf("reading the body as %s: %w", w.Input.Type, err)
+	}
+	return body, nil
 }
 
 // key returns the key of the loaded event, which lasts until the next load, and whether it has one.

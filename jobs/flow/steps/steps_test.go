@@ -155,6 +155,13 @@ func TestAggregationTriggers(t *testing.T) {
 	b.expect(`{"k":"x","n":1} {"k":"x","n":2} {"k":"x","n":0} {"k":"x","n":7}`, [3]string{`"x3"`})
 	b.tick(time.Hour, false, [3]string{})
 	b.tick(0, true, [3]string{`"x7"`})
+
+	for _, trigger := range []string{
+		"OUT = length(IN) == 3", "OUT = exists(IN[2]) and not exists(IN[-1]) and not exists(IN[null])", "OUT = INPUT[2].body.n == 3",
+		"OUT = IN[0][0].n + length(IN) == 4", "define all = IN; OUT = length($all) == 3", "for ($e : IN) OUT = $e.n == 3",
+	} {
+		open(t, &flowfile.Aggregation{Rules: sum, Trigger: code(trigger)}).expect(`{"k":"x","n":1} {"k":"x","n":2} {"k":"x","n":3} {"k":"x","n":1}`, [3]string{`"x6"`})
+	}
 }
 
 func TestFilter(t *testing.T) {
