@@ -91,6 +91,7 @@ type Read struct {
 	// as JSON. An inferred struct would give each object the keys of all the others.
 	NoStructs bool
 	// NoRows says that only the schema is wanted, so that a server should not run the query.
+	// The schema is empty where it could not be had otherwise.
 	NoRows bool
 }
 

@@ -47,6 +47,10 @@ func (s *source) Open(ctx context.Context, env *datasource.Env, read datasource.
 			_ = c.Close() // It has changed nothing, and err says what went wrong.
 		}
 	}()
+	if read.NoRows {
+		c.spoilt = true // No later step is to find the session.
+		return c.describeQuery(ctx, query)
+	}
 	if s.ZeroDates != "" {
 		c.zeroDatesAreNull = s.ZeroDates == "null"
 	}

@@ -58,7 +58,7 @@ type ReadKeys struct {
 // name without a schema is given defaultSchema, which may be empty.
 func (k ReadKeys) Query(read datasource.Read, dialect sql.Dialect, defaultSchema string) (string, error) {
 	query, err := k.query(read.SQL, dialect, defaultSchema)
-	if err == nil && read.NoRows && (dialect == sql.MySQL || dialect == sql.SQLite) { // They start a query to describe it.
+	if err == nil && read.NoRows && dialect == sql.SQLite { // It starts a query to describe it.
 		query = "select * from (" + query + "\n) as described limit 0"
 	}
 	return query, err

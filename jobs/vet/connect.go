@@ -89,10 +89,13 @@ func (w *walk) trySource(step *parser.Step, vars *scope, source datasource.Sourc
 		return offline
 	}
 	columns, err := describe(q.Text)
-	if err == nil {
+	if len(columns) > 0 {
 		return shape{columns, true}
 	}
-	if q.values < guessed && !strings.Contains(err.Error(), "Duplicate column") || aboutNames.MatchString(err.Error()) {
+	if err == nil {
+		return offline
+	}
+	if q.values < guessed || aboutNames.MatchString(err.Error()) {
 		at, message := cmp.Or(q.at, step.Source.Pos), err.Error()
 		if m := inStatement.FindStringSubmatch(message); m != nil && step.SQL != "" {
 			at, message = q.place(offsetIn(q, m[1], m[2])), strings.Replace(message, m[0], "", 1)
