@@ -41,44 +41,83 @@ func (s *sink) stagePartitions(ctx context.Context, stage *stage, in rows.Stream
 	if err != nil {
 		return 0, err
 	}
-	name, out := s.partitionFileName(), s.output()
-	err = EachPartition(ctx, engine, in, s.partitionBy, s.env.Zone, func(folder string, part rows.Stream) error {
-		count, err := stage.write(ctx, filepath.Join(folder, name), out, part, s.format.Write)
-		total += count
-		return err
-	})
-	return total, err
+	name := s.partitionFileName()
+	how := Partitioning{Engine: engine, By: s.partitionBy, Zone: s.env.Zone, File: func(folder string) (string, error) { return filepath.Join(folder, name), nil }}
+	return stage.writePartitions(ctx, in, how, s.output(), s.format)
 }
 
-// EachPartition gives write each folder with its rows, less the partition columns. It has
-// the engine sort the rows, so that one file is open at a time however many there are.
-func EachPartition(ctx context.Context, engine sql.Engine, in rows.Stream, partitionBy []string, zone *time.Location, write func(folder string, part rows.Stream) error) error {
-	keys, data, err := splitColumns(in.Schema(), partitionBy)
-	if err != nil {
-		return err
-	}
+// Partitioning says how rows are divided among files, which lack the columns By.
+type Partitioning struct {
+	Engine sql.Engine
+	By     []string
+	Zone   *time.Location
+	// File names the file in a partition's folder. It is called once for each.
+	File func(folder string) (string, error)
+}
+
+// sort has the engine order the rows, so that few files are open at a time however many there are.
+func (p Partitioning) sort(ctx context.Context, in rows.Stream, keys []int) (rows.Stream, error) {
 	var order strings.Builder
 	for _, key := range keys {
 		// As bytes of text, values that SQL holds equal, such as 0.0 and -0.0, are as apart as their folders.
 		fmt.Fprintf(&order, "encode(#%d::varchar), ", key+1)
 	}
-	sorted, err := engine.Query(ctx, "select * from etl_unsorted order by "+order.String()+"row_number() over ()", sql.Input{Name: "etl_unsorted", Rows: in})
+	return p.Engine.Query(ctx, "select * from etl_unsorted order by "+order.String()+"row_number() over ()", sql.Input{Name: "etl_unsorted", Rows: in})
+}
+
+func (s *stage) writePartitions(ctx context.Context, in rows.Stream, how Partitioning, out Output, format Writer) (total int64, err error) {
+	keys, data, err := splitColumns(in.Schema(), how.By)
 	if err != nil {
-		return err
+		return 0, err
+	}
+	sorted, err := how.sort(ctx, in, keys)
+	if err != nil {
+		return 0, err
 	}
 	defer func() { _ = sorted.Close() }() // a failure to read has been returned by Next
-	all := &partitions{in: sorted, keys: keys, zone: zone}
+	all := &partitions{in: sorted, keys: keys, zone: how.Zone}
+	// written are the files of the next runs, which WriteSeveral has made.
+	var written []string
 	for {
 		folder, err := all.peek()
 		if rows.Ended(err) {
-			return nil
+			return total, nil
 		} else if err != nil {
-			return err
+			return 0, err
 		}
-		if err := write(folder, rows.Select(&partition{all, folder}, data)); err != nil {
-			return fmt.Errorf("partition %s: %w", folder, err)
+		if len(written) == 0 && format.WriteSeveral != nil {
+			if small := all.small(); len(small) > 1 {
+				if written = s.writeSeveral(ctx, format.WriteSeveral, sorted.Schema(), small, data); written == nil {
+					format.WriteSeveral = nil
+				}
+			}
+		}
+		var count int64
+		name, err := how.File(folder)
+		if err == nil && len(written) > 0 {
+			count, err = all.runs[0].rows.NumRows(), s.adopt(written[0], name)
+			out.Meter.Add(count)
+			all.runs, written = all.runs[1:], written[1:]
+		} else if err == nil {
+			count, err = s.write(ctx, name, out, rows.Select(&partition{all, folder}, data), format.Write)
+		}
+		if total += count; err != nil {
+			return 0, fmt.Errorf("partition %s: %w", folder, err)
 		}
 	}
+}
+
+// writeSeveral writes the columns data of each run into a new folder of the stage.
+func (s *stage) writeSeveral(ctx context.Context, write SeveralFunc, schema rows.Schema, runs []run, data []int) []string {
+	dir, err := os.MkdirTemp(s.dir, "several-")
+	if err != nil {
+		return nil
+	}
+	batches := make([]arrow.RecordBatch, len(runs))
+	for i, r := range runs {
+		batches[i], _ = rows.Select(rows.FromBatches(schema, r.rows), data).Next() // Neither can fail.
+	}
+	return write(ctx, dir, schema.Select(data), batches)
 }
 
 // splitColumns returns the positions of the partition columns and of the others.
@@ -132,6 +171,22 @@ func (p *partitions) peek() (string, error) {
 		return "", p.err
 	}
 	return p.runs[0].folder, nil
+}
+
+const (
+	// smallRows is the most in a partition for WriteSeveral. Beyond it the rows take longer than their file.
+	smallRows = 1024
+	// severalFiles is the most that WriteSeveral gets, and so may have open, at once.
+	severalFiles = 256
+)
+
+// small returns the next runs that are whole, small partitions. The last of a batch may go on in the next.
+func (p *partitions) small() []run {
+	whole := p.runs[:min(len(p.runs)-1, severalFiles)]
+	if large := slices.IndexFunc(whole, func(r run) bool { return r.rows.NumRows() > smallRows }); large >= 0 {
+		return whole[:large]
+	}
+	return whole
 }
 
 func (p *partitions) cut(batch arrow.RecordBatch) (runs []run) {

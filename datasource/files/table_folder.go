@@ -57,6 +57,11 @@ func (c Change) Write(ctx context.Context, name string, in rows.Stream, meter *r
 	return c.stage.write(ctx, name, Output{Meter: meter}, in, write)
 }
 
+// WritePartitions is Write for a file in each partition.
+func (c Change) WritePartitions(ctx context.Context, in rows.Stream, how Partitioning, meter *rows.Meter, format Writer) (int64, error) {
+	return c.stage.writePartitions(ctx, in, how, Output{Meter: meter}, format)
+}
+
 // Put is Write for a file with this content.
 func (c Change) Put(ctx context.Context, name string, content []byte) error {
 	_, err := c.Write(ctx, name, nil, nil, func(_ context.Context, out Output, _ rows.Stream) (int64, error) {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/rows"
@@ -41,6 +43,8 @@ type Writer struct {
 	KeepsOld bool
 	// Write fills one file. Text and Binary make one from an encoder.
 	Write WriteFunc
+	// WriteSeveral, if set, is tried before Write for partitions of few rows.
+	WriteSeveral SeveralFunc
 	// OnCluster is set where a Spark cluster can write a new file as Write does.
 	OnCluster *ClusterWriter
 }
@@ -48,6 +52,10 @@ type Writer struct {
 // WriteFunc writes what out.Old holds, if anything, and then all rows of in to
 // out.Path. It counts the rows of in on out.Meter and returns their number.
 type WriteFunc func(ctx context.Context, out Output, in rows.Stream) (int64, error)
+
+// SeveralFunc writes each batch as a file in the empty folder dir, and returns their
+// paths. Where it cannot, it returns nil, and Write is left to succeed or to say why.
+type SeveralFunc func(ctx context.Context, dir string, schema rows.Schema, batches []arrow.RecordBatch) []string
 
 // Output is a file that is being written aside.
 type Output struct {

@@ -13,9 +13,10 @@ import (
 )
 
 // Writer writes files as the target does by default, in types that Spark reads.
-func Writer(engine sql.Engine) files.WriteFunc {
+func Writer(engine sql.Engine) files.Writer {
 	env := &datasource.Env{Engine: func() (sql.Engine, error) { return engine, nil }}
-	return (&writer{target: &target{Compression: "snappy"}, env: env}).write
+	w := &writer{target: &target{Compression: "snappy"}, env: env}
+	return files.Writer{Write: w.write, WriteSeveral: w.writeSeveral}
 }
 
 // Table reads files as the columns that a catalogue declares.

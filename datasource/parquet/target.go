@@ -20,9 +20,9 @@ type target struct {
 	NativeTypes bool   `key:"nativeTypes" default:"false" help:"Store uuid, time and timestamp_ns in Parquet's own types, which Spark 3 cannot read, instead of as text."`
 }
 
-// rowGroups bounds the memory of a write, for narrow rows and for wide ones. Larger
-// groups are no faster, and bloom filters would pile up in memory until the file ends.
-const rowGroups = "row_group_size 65536, row_group_size_bytes '16MB', write_bloom_filter false"
+// oneFile writes in place, and bounds the memory of a write, for narrow rows and for wide ones. Larger
+// groups are no faster.
+const oneFile = "use_tmp_file false, row_group_size 65536, row_group_size_bytes '16MB'"
 
 func (t *target) Validate(datasource.WriteMode) error {
 	if files.Compressed(string(t.FilePath)) {
@@ -33,7 +33,7 @@ func (t *target) Validate(datasource.WriteMode) error {
 
 func (t *target) Open(_ context.Context, env *datasource.Env, mode datasource.WriteMode) (datasource.Sink, error) {
 	w := &writer{target: t, env: env}
-	return t.Sink(env, mode, files.Writer{Extension: extension, Columns: w.columns, Write: w.write, OnCluster: t.onCluster()})
+	return t.Sink(env, mode, files.Writer{Extension: extension, Columns: w.columns, Write: w.write, WriteSeveral: w.writeSeveral, OnCluster: t.onCluster()})
 }
 
 type writer struct {
@@ -64,7 +64,7 @@ func (w *writer) write(ctx context.Context, out files.Output, in rows.Stream) (i
 		return w.extend(ctx, engine, out, in)
 	}
 	return engine.Consume(ctx, in, out.Meter, func(relation string) string {
-		return w.copyStatement(relation, in.Schema(), w.NativeTypes, out.Path)
+		return w.copyStatement(relation, in.Schema(), w.NativeTypes, out.Path, oneFile)
 	})
 }
 
@@ -90,13 +90,14 @@ func (w *writer) extend(ctx context.Context, engine sql.Engine, out files.Output
 	oldRows := (&run{w.old, []int{0}}).query(w.old.files, schema, nil)
 	var added rows.Meter
 	_, err = engine.Consume(ctx, added.Watch(in), out.Meter, func(relation string) string {
-		return w.copyStatement("("+oldRows+" union all select * from "+relation+")", schema, native, out.Path)
+		return w.copyStatement("("+oldRows+" union all select * from "+relation+")", schema, native, out.Path, oneFile)
 	})
 	return added.Count(), err
 }
 
-func (w *writer) copyStatement(relation string, schema rows.Schema, native bool, path string) string {
-	options := "format parquet, use_tmp_file false, " + rowGroups + ", compression " + strings.Replace(w.Compression, "none", "uncompressed", 1)
+func (w *writer) copyStatement(relation string, schema rows.Schema, native bool, path, groups string) string {
+	// Bloom filters would pile up in memory until the file ends.
+	options := "format parquet, write_bloom_filter false, " + groups + ", compression " + strings.Replace(w.Compression, "none", "uncompressed", 1)
 	columns, meant := make([]string, len(schema)), map[string]string{}
 	for i, column := range schema {
 		columns[i] = fmt.Sprintf("#%d as %s", i+1, sql.DuckDB.QuoteName(column.Name))

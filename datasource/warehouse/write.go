@@ -182,28 +182,26 @@ func (t *table) stage(ctx context.Context, change files.Change, w write) (added 
 		return nil, 0, err
 	}
 	name := newFileName(t.dataColumns())
-	writeFile := func(folder string, in rows.Stream) error {
-		if strings.Contains(folder+"/", "=/") {
-			return errors.New("empty text cannot name a partition, as Spark could not read the table; make it NULL with nullif(column, '')")
-		}
-		added = append(added, filepath.Join(folder, name))
-		count, err := change.Write(ctx, added[len(added)-1], in, w.meter, parquet.Writer(engine))
-		total += count
-		return err
-	}
-	in := t.constrain(w.rows)
+	in, format := t.constrain(w.rows), parquet.Writer(engine)
 	if len(t.PartitionBy) == 0 {
-		if err = writeFile("", in); err == nil && total == 0 && !w.keepsEmpty {
+		if total, err = change.Write(ctx, name, in, w.meter, format.Write); err == nil && total == 0 && !w.keepsEmpty {
 			change.Retract()
 			return nil, 0, nil
 		}
-		return added, total, err
+		return []string{name}, total, err
 	}
 	if in, err = t.nullEmptyPartitions(ctx, engine, in); err != nil {
 		return nil, 0, err
 	}
 	// In UTC an instant has one folder, whichever job writes it.
-	err = files.EachPartition(ctx, engine, in, t.PartitionBy, time.UTC, writeFile)
+	how := files.Partitioning{Engine: engine, By: t.PartitionBy, Zone: time.UTC, File: func(folder string) (string, error) {
+		if strings.Contains(folder+"/", "=/") {
+			return "", errors.New("empty text cannot name a partition, as Spark could not read the table; make it NULL with nullif(column, '')")
+		}
+		added = append(added, filepath.Join(folder, name))
+		return added[len(added)-1], nil
+	}}
+	total, err = change.WritePartitions(ctx, in, how, w.meter, format)
 	return added, total, err
 }
 
