@@ -2,12 +2,14 @@ package files
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 
+	"github.com/etl-run/etl/internal/durable"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -23,8 +25,49 @@ func save(ctx context.Context, path string, content io.Reader, permissions fs.Fi
 		return 0, err
 	}
 	defer s.close()
-	size, err := s.write(ctx, filepath.Base(path), Output{}, nil, func(_ context.Context, out Output, _ rows.Stream) (int64, error) {
-		file, err := os.Create(out.Path)
+	size, err := s.put(ctx, filepath.Base(path), content, permissions)
+	if err == nil {
+		err = s.takeTurn(ctx)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return size, s.publish(ctx, nil, nil)
+}
+
+// saveCopies is save for local files that keep their names. They share a stage and
+// the folder's sync, since each stage starts by searching the folder.
+func saveCopies(ctx context.Context, from []string, folder string, permissions fs.FileMode, log *slog.Logger) error {
+	if len(from) == 0 {
+		return nil
+	}
+	s, err := newStage(ctx, place{folder: folder}, log)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	for _, path := range from {
+		content, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		_, err = s.put(ctx, filepath.Base(path), content, permissions)
+		if err := errors.Join(err, content.Close(), context.Cause(ctx)); err != nil {
+			return err
+		}
+	}
+	if err := s.syncs.Wait(); err != nil {
+		return err
+	}
+	for number := 0; number < len(s.staged) && err == nil; number++ {
+		err = s.publishAlone(ctx, number)
+	}
+	return errors.Join(err, durable.SyncFolder(folder))
+}
+
+func (s *stage) put(ctx context.Context, name string, content io.Reader, permissions fs.FileMode) (int64, error) {
+	return s.write(ctx, name, Output{}, nil, func(_ context.Context, out Output, _ rows.Stream) (int64, error) {
+		file, err := os.OpenFile(out.Path, os.O_WRONLY, 0)
 		if err != nil {
 			return 0, err
 		}
@@ -36,11 +79,19 @@ func save(ctx context.Context, path string, content io.Reader, permissions fs.Fi
 		}
 		return io.Copy(file, content)
 	})
-	if err == nil {
-		err = s.takeTurn(ctx)
-	}
+}
+
+// publishAlone moves a synced file into place, in turn with the other writers of that file.
+func (s *stage) publishAlone(ctx context.Context, number int) error {
+	staged, path := stagedPath(s.dir, number), filepath.Join(s.target.folder, s.staged[number])
+	unlock, err := filePlace(path).lock(ctx, s.log)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return size, s.publish(ctx, nil, nil)
+	defer unlock()
+	if err := errors.Join(prepare(staged, path), context.Cause(ctx)); err != nil {
+		return err
+	}
+	atCrashPoint()
+	return os.Rename(staged, path)
 }

@@ -81,9 +81,13 @@ func (s *Stores) Copy(ctx context.Context, from []string, folder keys.Path) ([]s
 		}
 		taken[copies[i]] = true
 	}
-	err = each(ctx, len(from), func(ctx context.Context, i int) (err error) {
-		copies[i], err = s.put(ctx, store, from[i], copies[i])
-		return err
+	if store == nil {
+		return copies, saveCopies(ctx, from, path, s.Permissions, s.Env.Log)
+	}
+	err = each(ctx, len(from), func(ctx context.Context, i int) error {
+		path := copies[i]
+		copies[i] = store.URL(path)
+		return store.Put(ctx, from[i], path)
 	})
 	return copies, err
 }
@@ -94,10 +98,6 @@ func (s *Stores) Put(ctx context.Context, from string, to keys.Path) (string, er
 	if err != nil {
 		return "", err
 	}
-	return s.put(ctx, store, from, path)
-}
-
-func (s *Stores) put(ctx context.Context, store remote.Store, from, path string) (string, error) {
 	if store != nil {
 		return store.URL(path), store.Put(ctx, from, path)
 	}
