@@ -43,17 +43,20 @@ type checking struct {
 func checkCommand(out *console) *cobra.Command {
 	c := &checking{projects: map[string]*jobs.Project{}}
 	command := &cobra.Command{
-		Use:   "check FILE|DIR...",
+		Use:   "check [FILE|DIR...]",
 		Short: "Find the mistakes in jobs without running them",
 		Long: `Find the mistakes in jobs, flows, scripts and settings without running them.
 
+Without arguments, it checks all jobs below the working directory.
 It reads no data, needs no secret and, without --connect, reaches no server.
 It exits with 2 if there is an error, or with --strict a warning.`,
 		Example: `  etl check jobs/
   etl check job.sql --var region=north --connect
   etl check . --strict --output json`,
-		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				args = []string{"."}
+			}
 			files, err := folder.Find(args)
 			if err = errors.Join(err, c.complete(command, &parser.Job{Zone: time.UTC})); err != nil {
 				return err

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,8 +27,8 @@ var commandGroups = []struct {
 // addHelp groups the commands of root, and has shells complete their arguments and flags.
 func addHelp(root *cobra.Command) {
 	root.Example = `  etl init revenue && cd revenue
-  etl test
-  etl run jobs/daily_revenue.sql --from 2024-03-01 --to 2024-03-04`
+  etl check && etl test
+  etl run .`
 	root.InitDefaultCompletionCmd()
 	for _, group := range commandGroups {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -38,6 +40,7 @@ func addHelp(root *cobra.Command) {
 				command.GroupID = group.title
 			}
 		}
+		explainArgs(command)
 		switch use := command.Use; {
 		case command.Name() == "completion":
 			command.Example = "  source <(etl completion bash)\n  etl completion fish >~/.config/fish/completions/etl.fish"
@@ -51,6 +54,25 @@ func addHelp(root *cobra.Command) {
 		completeFlag(command, "output", oneOf("text", "json"))
 		completeFlag(command, "until", stepIDs)
 		completeFlag(command, "exclude-steps", stepIDs)
+	}
+}
+
+// explainArgs shows what a command takes, where Cobra would only count the arguments.
+func explainArgs(command *cobra.Command) {
+	accepts := command.Args
+	if accepts == nil {
+		return
+	}
+	command.Args = func(command *cobra.Command, args []string) error {
+		if accepts(command, args) == nil {
+			return nil
+		}
+		takes, fault := strings.TrimSpace(strings.TrimPrefix(command.Use, command.Name())), "an argument is missing"
+		if len(args) > 0 {
+			fault = "these arguments do not fit"
+		}
+		example, _, _ := strings.Cut(strings.TrimSpace(command.Example), "\n")
+		return fmt.Errorf("%s: %s takes %s, as in: %s", fault, command.Name(), cmp.Or(takes, "only flags"), example)
 	}
 }
 

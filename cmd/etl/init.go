@@ -8,8 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/etl-run/etl/parser"
 )
 
 //go:embed starter
@@ -17,33 +20,50 @@ var starter embed.FS
 
 const nextCommands = `
 Next:
-%s  etl test
+%s  etl check && etl test
   etl run jobs/daily_revenue.sql --until orders
-  etl run jobs/daily_revenue.sql --from 2024-03-01 --to 2024-03-04
-  etl history
+  etl run .
+  etl schedule . --ui 127.0.0.1:8417
 `
 
 func initCommand(out *console) *cobra.Command {
-	return &cobra.Command{
+	var now string
+	command := &cobra.Command{
 		Use:   "init DIR",
 		Short: "Start a project with one job and its test",
 		Long: `Start a project with one job and its test.
 
-The job works on files alone. No file is overwritten: if one is in the way, none is written.
-A .gitignore that is there is left as it is.`,
+The job works on files alone, which hold the orders of the last three days.
+No file is overwritten: if one is in the way, none is written. A .gitignore that is there is left as it is.`,
 		Example: `  etl init revenue
   etl init .`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
-				return errors.New("name one folder for the project, as in: etl init revenue")
+				return errors.New("name one folder")
 			}
 			return nil
 		},
-		RunE: func(_ *cobra.Command, args []string) error { return initProject(out, args[0]) },
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			today := time.Now().UTC()
+			if now != "" {
+				if today, err = parser.ParseTime(now, time.UTC); err != nil {
+					return fmt.Errorf("--now: %w", err)
+				}
+			}
+			return initProject(out, args[0], recentDays(today))
+		},
 	}
+	command.Flags().StringVar(&now, "now", "", "take this `time` as the present")
+	return command
 }
 
-func initProject(out *console, dir string) error {
+// recentDays moves the starter's three days to just before today, so that the first run has no years to catch up on.
+func recentDays(today time.Time) *strings.Replacer {
+	ago := func(days int) string { return today.AddDate(0, 0, -days).Format(time.DateOnly) }
+	return strings.NewReplacer("2024-03-01", ago(3), "2024-03-02", ago(2), "2024-03-03", ago(1))
+}
+
+func initProject(out *console, dir string, dates *strings.Replacer) error {
 	var names, taken []string
 	// Under its real name, the file would also hide files from this repository.
 	pathOf := func(name string) string {
@@ -66,7 +86,7 @@ func initProject(out *console, dir string) error {
 	}
 	for _, name := range names {
 		content, _ := starter.ReadFile(name)
-		if err := createFile(pathOf(name), content); err != nil {
+		if err := createFile(pathOf(name), []byte(dates.Replace(string(content)))); err != nil {
 			return failure{err}
 		}
 		fmt.Fprintln(out.stdout(), "created", pathOf(name))

@@ -162,8 +162,12 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Fatalf("%s did not appear", args[0])
 }
 
-// checkout FOLDER copies a folder of the repository, without what running it has left there.
+// checkout PATH copies a file or folder of the repository, without what running it has left there.
 func checkout(ts *testscript.TestScript, _ bool, args []string) {
+	if text, err := os.ReadFile(filepath.Join(repository, args[0])); err == nil {
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]), text, 0o666))
+		return
+	}
 	ts.Check(os.CopyFS(ts.MkAbs(args[0]), os.DirFS(filepath.Join(repository, args[0]))))
 	ts.Check(errors.Join(os.RemoveAll(ts.MkAbs(args[0]+"/.etl")), os.RemoveAll(ts.MkAbs(args[0]+"/out"))))
 }

@@ -1,6 +1,7 @@
 -- job=daily_revenue
 --  period=1d
 --  defaultStart=2024-03-01
+--  schedule=@daily
 
 -- Each run covers one day. Its bounds are in the two DATA_RANGE variables.
 
