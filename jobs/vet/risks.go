@@ -34,6 +34,7 @@ func (w *walk) warnOfRisks() {
 		case step.Target.Connector == local.Temp:
 			w.warnIfUnread(step, later)
 		}
+		w.warnOfPlaceholders(step)
 		w.warnOfComparisons(step, byTime)
 		for _, setting := range slices.Concat(step.Source.Settings, step.Target.Settings) {
 			if holdsSecret(setting) {
@@ -85,6 +86,29 @@ func (w *walk) warnIfUnread(step *parser.Step, later []*parser.Step) {
 
 // computedTable finds a table whose name has a variable.
 var computedTable = regexp.MustCompile("(?i)\\b(from|join)\\s+[`\"]?\\w*\\$\\{")
+
+// placeholder finds a variable as shells, Python and Airflow write one. Here that is plain text.
+var placeholder = regexp.MustCompile(`(?:^|[^$#{}])((?:\$|\{\{? *)([A-Z_]+|ds)\b *\}*)`)
+
+func (w *walk) warnOfPlaceholders(step *parser.Step) {
+	look := func(text string, at parser.Pos) {
+		for _, found := range placeholder.FindAllStringSubmatch(text, -1) {
+			if name := found[2]; name == "ds" && strings.HasPrefix(found[1], "{{") {
+				w.Warn(at, "%s is no variable here, and stays as it is; write ${YEAR}-${MONTH}-${DAY}", found[1])
+			} else if variables.IsWindow(name) {
+				w.Warn(at, "%s is no variable here, and stays as it is; write ${%s}", strings.TrimSpace(found[1]), name)
+			}
+		}
+	}
+	for _, token := range step.SQLDialect.Code(step.SQL) {
+		if token.Kind == sql.String && placeholder.MatchString(token.Text) {
+			look(token.Text, step.SQLPos.After(step.SQL[:token.Offset]))
+		}
+	}
+	for _, setting := range slices.Concat(step.Source.Settings, step.Target.Settings) {
+		look(setting.Value, setting.Pos)
+	}
+}
 
 func (w *walk) warnOfComparisons(step *parser.Step, byTime bool) {
 	tokens := step.SQLDialect.Code(step.SQL)
