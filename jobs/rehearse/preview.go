@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/kafka"
@@ -101,11 +100,21 @@ func mayWriteFiles(script string) bool {
 	return slices.ContainsFunc(statements, func(s sql.Statement) bool {
 		starts := func(words ...string) bool { return relational.Starts(sql.DuckDB, s.Text, words...) }
 		if starts("attach") {
-			return !strings.Contains(strings.ToLower(s.Text), "read_only")
+			return !attachesReadOnly(s.Text)
 		}
 		return starts("create persistent", "create or replace persistent", "drop persistent") ||
 			!sql.DuckDB.IsQuery(s.Text) && !starts("create", "insert", "update", "delete", "merge", "alter", "drop", "set", "describe", "summarize", "show", "unpivot")
 	})
+}
+
+func attachesReadOnly(statement string) bool {
+	tokens := sql.DuckDB.Code(statement)
+	for i := 1; i+1 < len(tokens); i++ {
+		if before, after := tokens[i-1], tokens[i+1]; tokens[i].Is("read_only") && (before.Is("(") || before.Is(",")) {
+			return after.Is(")") || after.Is(",") || after.Is("true")
+		}
+	}
+	return false
 }
 
 // Run prints the rows for request. Of base it takes the project, the output and, only to read it, the run log.
