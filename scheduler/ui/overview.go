@@ -36,7 +36,9 @@ type jobRow struct {
 	Problem error
 	Last    *runlog.Run
 	State   state
-	Strip   []day
+	// Note explains a State that the last run does not.
+	Note  string
+	Strip []day
 
 	windows *stretches
 }
@@ -103,10 +105,14 @@ func (r *request) rows(newest []*runlog.Run, progress map[runlog.Series]*runlog.
 		switch row.windows = windowsOf(row.Job); {
 		case run != nil && run.Status == runlog.Running:
 			row.State = running
-		case row.Problem != nil || run != nil && run.Status == runlog.Failure || len(row.windows[failed]) > 0:
+		case row.Problem != nil || run != nil && run.Status == runlog.Failure:
 			row.State = failed
+		case len(row.windows[failed]) > 0:
+			row.State, row.Note = failed, "another window has failed"
 		case len(row.windows[missing]) > 0:
-			row.State = missing
+			row.State, row.Note = missing, "windows are due"
+		case row.LogDrivenType == parser.Upstream && finishedSince(last[row.Upstream], run):
+			row.State, row.Note = missing, row.Upstream+" has run since"
 		case run != nil:
 			row.State = done
 		}
@@ -114,6 +120,10 @@ func (r *request) rows(newest []*runlog.Run, progress map[runlog.Series]*runlog.
 	}
 	slices.SortFunc(rows, func(a, b jobRow) int { return cmp.Or(cmp.Compare(b.State, a.State), cmp.Compare(a.Name, b.Name)) })
 	return rows
+}
+
+func finishedSince(upstream, own *runlog.Run) bool {
+	return upstream != nil && upstream.Status == runlog.Success && (own == nil || upstream.EndedAt.After(own.StartedAt))
 }
 
 func (o *overview) list(rows []jobRow, r *request) {
