@@ -104,7 +104,7 @@ func (w *workspace) warehouse() *warehouse.Warehouse {
 	if w.tables == nil {
 		w.tables = warehouse.New(warehouse.Config{
 			Root: w.project.warehouseDir, Project: w.project.Dir, Zone: w.job.Zone, Dialect: w.job.Dialect, Engine: w.localEngine, Log: w.log,
-			Sandbox: w.sandbox,
+			Sandbox: w.sandbox, Scratch: w.scratch,
 		})
 	}
 	return w.tables

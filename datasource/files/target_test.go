@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/datasource/files"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -126,7 +127,12 @@ func TestPartitionsKeepRowOrderAcrossBatches(t *testing.T) {
 		fmt.Fprintf(&want[i%3], "%d|%d\n", i, i%3)
 	}
 	p.must(p.write(overwrite, strings.Join(text, "\n"), "filePath=p.gz", "partitionBy=k"))
-	p.expectRead("n|k\n"+want[0].String()+want[1].String()+want[2].String(), "filePath=p.gz/*/data.bar.gz")
+	all := "n|k\n" + want[0].String() + want[1].String() + want[2].String()
+	p.expectRead(all, "filePath=p.gz/*/data.bar.gz")
+
+	files.SpillEachBatch(t)
+	p.must(p.write(overwrite, strings.Join(text, "\n"), "filePath=spilled", "partitionBy=k"))
+	p.expectRead(all, "filePath=spilled")
 }
 
 func TestObstacleIsFoundBeforePublishing(t *testing.T) {

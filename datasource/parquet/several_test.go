@@ -57,3 +57,18 @@ func TestSeveralFilesAreMatchedToTheirBatches(t *testing.T) {
 		}
 	}
 }
+
+func TestPartitionsOfMoreRowsThanMemoryTakes(t *testing.T) {
+	p := newProject(t)
+	// Partition 0 is large, and the others are small with rows in several runs.
+	const query = `select if(i % 2 = 0, 0, i % 7) as p, i, if(i % 2 = 0, repeat('x', 20000), nullif(i % 5, 0)::varchar) as s, [{a: i % 3 = 0}, null] as l from range(4000) t(i)`
+	p.write(query, "filePath=t", "partitionBy=p")
+	stored := "select p, i, s, l from read_parquet($$" + filepath.Join(globEscapes.Replace(p.Env.Dir), "t/*/*.parquet") + "$$, hive_partitioning = false), " +
+		`(select regexp_extract(filename, 'p=(\d+)', 1)::bigint as p)`
+	var got string
+	err := eachRow(t.Context(), p.engine, "select count(*), count(*) filter ((s, l) is not distinct from (t, m)) from ("+stored+") join ("+query+") w(p, i, t, m) using (p, i)",
+		func(row []string) { got = row[0] + " " + row[1] })
+	if want := "4000 4000"; err != nil || got != want {
+		t.Errorf("rows and equal rows: got %s, %v; want %s", got, err, want)
+	}
+}

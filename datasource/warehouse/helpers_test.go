@@ -37,7 +37,7 @@ var subject = conformance.Subject{
 func offer(t testing.TB, env *datasource.Env) {
 	embedded := env.Engine
 	open := sync.OnceValue(func() *Warehouse {
-		w := New(Config{Root: filepath.Join(env.Dir, "warehouse"), Project: env.Dir, Zone: env.Zone, Dialect: env.Dialect, Engine: embedded, Log: env.Log})
+		w := New(Config{Root: filepath.Join(env.Dir, "warehouse"), Project: env.Dir, Zone: env.Zone, Dialect: env.Dialect, Engine: embedded, Scratch: env.Scratch, Log: env.Log})
 		t.Cleanup(func() { _ = w.Close() })
 		return w
 	})

@@ -35,7 +35,9 @@ type Config struct {
 	Dialect sql.Dialect
 	// Engine starts the embedded engine.
 	Engine func() (sql.Engine, error)
-	Log    *slog.Logger
+	// Scratch returns the run's folder for temporary files.
+	Scratch func() (string, error)
+	Log     *slog.Logger
 	// Sandbox, in a test, takes the files of tables that have a location.
 	Sandbox datasource.Sandbox
 }

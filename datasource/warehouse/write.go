@@ -194,13 +194,14 @@ func (t *table) stage(ctx context.Context, change files.Change, w write) (added 
 		return nil, 0, err
 	}
 	// In UTC an instant has one folder, whichever job writes it.
-	how := files.Partitioning{Engine: engine, By: t.PartitionBy, Zone: time.UTC, File: func(folder string) (string, error) {
+	how := files.Partitioning{By: t.PartitionBy, Zone: time.UTC, Engine: t.warehouse.config.Engine, Scratch: t.warehouse.config.Scratch}
+	how.File = func(folder string) (string, error) {
 		if strings.Contains(folder+"/", "=/") {
 			return "", errors.New("empty text cannot name a partition, as Spark could not read the table; make it NULL with nullif(column, '')")
 		}
 		added = append(added, filepath.Join(folder, name))
 		return added[len(added)-1], nil
-	}}
+	}
 	total, err = change.WritePartitions(ctx, in, how, w.meter, format)
 	return added, total, err
 }
