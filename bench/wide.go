@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -11,7 +12,7 @@ func (b *bench) wideCases() []benchCase {
 	if !strings.Contains(b.only.String(), "wide") {
 		return nil
 	}
-	return wideDatabaseCases(b.rows, b.only)
+	return slices.Concat(wideDatabaseCases(b.rows, b.only), wideFileCases(b.rows, b.only), wideFlowCases(b.rows, b.only))
 }
 
 var proportionate = []target{
