@@ -17,6 +17,9 @@ import (
 // maxLoopRows is far above any list of shops, tables or days, and stops a loop over a fact table at once.
 const maxLoopRows = 1_000_000
 
+// maxLoopBytes bounds the memory of those rows, in which a cell takes cellBytes besides its text.
+const maxLoopBytes, cellBytes = 512 << 20, 24
+
 func tempKey(table string) string { return strings.ToLower(local.TempName(table)) }
 
 // loop is the rows of a loopOver table.
@@ -32,12 +35,19 @@ func (s *stepRun) loadLoop(ctx context.Context) (_ *loop, err error) {
 	}
 	defer func() { err = errors.Join(err, table.Close()) }()
 	l := &loop{schema: table.Schema()}
+	size := 0
 	for row, err := range rows.TextRows(table, s.env.Zone) {
 		if err != nil {
 			return nil, err
 		}
 		if l.items = append(l.items, row); len(l.items) > maxLoopRows {
 			return nil, fmt.Errorf("it has more than %d rows", maxLoopRows)
+		}
+		for _, cell := range row {
+			size += cellBytes + len(cell.Text)
+		}
+		if size > maxLoopBytes {
+			return nil, fmt.Errorf("its rows take more than the limit of %d MiB; keep only the columns that the loop uses", maxLoopBytes>>20)
 		}
 	}
 	return l, nil

@@ -282,7 +282,10 @@ func (p *parser) parseSQL(s *draft) {
 }
 
 func (p *parser) checkStatements(s *draft, body body) {
-	_, err := s.SQLDialect.Split(body.text)
+	statements, err := s.SQLDialect.Split(body.text)
+	for i := 0; i < len(statements) && err == nil && s.SQLDialect == sql.DuckDB; i++ {
+		err = checkSize(statements[i])
+	}
 	if syntax, ok := errors.AsType[*sql.SyntaxError](err); ok {
 		p.fail(body.at+syntax.Offset, "%s", syntax.Message)
 	}

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -125,6 +126,9 @@ func (c *chooser) add(written keys.Path) error {
 	}
 	info, err := c.tree.stat(path)
 	switch {
+	// A list in braces may be longer than a name can be.
+	case errors.Is(err, syscall.ENAMETOOLONG) && isPattern(path):
+		return c.addGlob(path)
 	// S3 hides from a user who may list only a part of a bucket that a name is missing.
 	case errors.Is(err, fs.ErrNotExist), c.store != nil && errors.Is(err, fs.ErrPermission) && isPattern(path):
 		return c.addGlob(path)
@@ -142,6 +146,27 @@ func (c *chooser) add(written keys.Path) error {
 
 func isPattern(path string) bool { return strings.ContainsAny(path, "*?[{") }
 
+// maxAlternatives bounds the paths that a pattern's braces stand for, each of which is looked for.
+const maxAlternatives = 100_000
+
+// alternatives counts those paths, up to just past the limit.
+func alternatives(pattern string) int {
+	type group struct{ before, current int }
+	open := []group{{0, 1}}
+	for _, c := range pattern {
+		switch last := len(open) - 1; {
+		case c == '{':
+			open = append(open, group{0, 1})
+		case c == ',' && last > 0:
+			open[last] = group{open[last].before + open[last].current, 1}
+		case c == '}' && last > 0:
+			open[last-1].current = min(open[last-1].current*(open[last].before+open[last].current), maxAlternatives+1)
+			open = open[:last]
+		}
+	}
+	return open[0].current
+}
+
 func (c *chooser) addGlob(path string) error {
 	// Folders that exist are themselves, whatever characters their names have.
 	root := filepath.Dir(path)
@@ -152,6 +177,9 @@ func (c *chooser) addGlob(path string) error {
 	path = c.tree.url(path)
 	if !isPattern(pattern) {
 		return &noFilesError{message: fmt.Sprintf("the file %s does not exist", path), literal: true}
+	}
+	if alternatives(pattern) > maxAlternatives {
+		return fmt.Errorf("the braces of %.200s stand for more than the limit of %d paths; use * or ? for some of them", path, maxAlternatives)
 	}
 	if err := c.tree.expect(root, pattern); err != nil {
 		return err

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/etl-run/etl/internal/rows"
 )
+
+// maxZstdWindow is the most history that a reader holds. The zstd program stops at a quarter of it.
+const maxZstdWindow = 512 << 20
 
 // codec is a compression format in which streams that follow one another read as one.
 type codec struct {
@@ -29,7 +33,7 @@ var (
 	zstdCodec = &codec{
 		name: "zstd",
 		newReader: func(r io.Reader) (io.ReadCloser, error) {
-			decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+			decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 			if err != nil {
 				return nil, err
 			}
@@ -68,6 +72,9 @@ func (c *codec) open(r io.Reader) (io.ReadCloser, error) {
 
 // damaged does not wrap cause: callers of io.ReadFull take io.ErrUnexpectedEOF for a short last block.
 func (c *codec) damaged(cause error) error {
+	if errors.Is(cause, zstd.ErrWindowSizeExceeded) {
+		return fmt.Errorf("the file needs a zstd window over the limit of %d MiB, or is damaged; pack it with at most --long=29", maxZstdWindow>>20)
+	}
 	return fmt.Errorf("the file is cut short, damaged or not in %s format as its name says (%s)", c.name, cause.Error())
 }
 

@@ -35,8 +35,8 @@ type localTree struct {
 
 // enter precedes every look into a folder.
 func (t localTree) enter(folder string) error {
-	if t.entered[folder] {
-		return nil
+	if t.entered[folder] || t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
 	}
 	t.entered[folder] = true
 	if actual, err := followLinks(folder); err == nil {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/etl-run/etl/internal/bounded"
 )
 
 // keyFile holds the password of ENC(…) values in SharpETL's format: a count and
@@ -36,7 +38,7 @@ func (c *Config) keyFile() (keyFile, error) {
 }
 
 func (f keyFile) read() (password string, err error) {
-	data, err := os.ReadFile(f.path)
+	data, err := bounded.ReadFile(f.path, maxFileSize>>20)
 	if err != nil {
 		return "", fmt.Errorf("an ENC(…) value needs the key file that encrypt.keyPath names: %w", err)
 	}

@@ -45,6 +45,20 @@ func ParseSchema(text string) (Schema, error) {
 type typeReader struct {
 	tokens []string
 	err    error
+	// depth counts the types that are open.
+	depth int
+}
+
+const maxTypeDepth = 100
+
+var errTypeDepth = fmt.Errorf("the type is nested more than %d levels deep; use json for such values", maxTypeDepth)
+
+// levels counts the nested types around the innermost of t.
+func levels(t Type) (most int) {
+	for _, field := range t.Fields {
+		most = max(most, 1+levels(field.Type))
+	}
+	return most
 }
 
 func (r *typeReader) fail(err error) {
@@ -106,7 +120,9 @@ func (r *typeReader) readColumns() (schema Schema) {
 		}
 		r.skip(":")
 		if schema = append(schema, Column{Name: name, Type: r.readType()}); r.err != nil {
-			r.err = fmt.Errorf("column %q: %w", name, r.err)
+			if r.depth == 0 || !errors.Is(r.err, errTypeDepth) {
+				r.err = fmt.Errorf("column %q: %w", name, r.err)
+			}
 			return nil
 		}
 	}
@@ -135,12 +151,18 @@ func (r *typeReader) readType() Type {
 		t = r.readScalar(kind)
 	}
 	for r.skip("[", "]") {
-		t = ListOf(t)
+		if t = ListOf(t); r.depth+levels(t) > maxTypeDepth {
+			r.fail(errTypeDepth)
+		}
 	}
 	return t
 }
 
 func (r *typeReader) readNested(kind Kind) Type {
+	if r.depth++; r.depth > maxTypeDepth {
+		r.fail(errTypeDepth)
+	}
+	defer func() { r.depth-- }()
 	closing := ">"
 	if !r.skip("<") {
 		r.expect("(")

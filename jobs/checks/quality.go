@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/etl-run/etl/internal/bounded"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
@@ -19,6 +19,8 @@ import (
 
 // RulesFile is where a project defines quality rules.
 const RulesFile = "quality-check.yaml"
+
+const maxRulesMiB = 4
 
 // Rule is one of SharpETL's quality rules.
 type Rule struct {
@@ -46,11 +48,11 @@ var levels = map[string]parser.OnFail{"error": parser.Reject, "warn": parser.War
 func LoadRules(dir string) (Rules, error) {
 	path := filepath.Join(dir, RulesFile)
 	var own []Rule
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = yaml.Unmarshal(text, &own)
-	}
+	text, err := bounded.ReadFile(path, maxRulesMiB)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err := yaml.Unmarshal(text, &own); len(text) > 0 && err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	rules := Rules{}
