@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 PKG ?= ./...
+FUZZTIME ?= 30s
 
 GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 RELEASE = etl-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
@@ -17,7 +18,7 @@ SPARK3_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/etl-tools/pyspark-3.3.2
 # Servers that are already exported are used in place of a private set.
 WITH_SERVERS = $(if $(ETL_TEST_POSTGRES),,.ci/servers run)
 
-.PHONY: build test test-servers test-crash test-flow-crash test-airflow test-spark-cluster record-spark lint bench install dist clean
+.PHONY: build test test-servers test-crash test-flow-crash test-airflow test-spark-cluster record-spark fuzz lint bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/etl ./cmd/etl
@@ -42,6 +43,9 @@ test-spark-cluster: build
 
 record-spark: $(SPARK3_DIR)/bin/pyspark
 	SPARK_LOCAL_IP=127.0.0.1 micromamba run --prefix $(SPARK3_DIR) python sql/spark/differential/record.py $(ARGS)
+
+fuzz:
+	.ci/fuzz $(FUZZTIME) $(PKG)
 
 # A cache that other checkouts share would report their files.
 lint: $(LINT)

@@ -26,6 +26,42 @@ const (
 // decoder adds one non-NULL value, given in the server's binary form, to its column.
 type decoder func(v []byte) error
 
+var errMalformed = errors.New("the server's binary COPY data does not have the form of the column's type")
+
+// leastBytes is the size of the shortest value of each kind. Decoders rely on it.
+var leastBytes = map[rows.Kind]int{
+	rows.Bool: 1, rows.Int16: 2, rows.Int32: 4, rows.Uint32: 4, rows.Float32: 4, rows.Date: 4, rows.JSON: 1,
+	rows.Int64: 8, rows.Float64: 8, rows.Time: 8, rows.Timestamp: 8, rows.TimestampTZ: 8,
+	rows.Decimal: numericHeader, rows.Numeric: numericHeader, rows.List: 12, rows.UUID: 16, rows.Interval: 16,
+}
+
+// columnReader reads the fields of one column, or the elements of its arrays.
+type columnReader struct {
+	values *rows.Builder
+	decode decoder
+	least  int
+}
+
+func newColumnReader(t *pgType, b *rows.Builder) columnReader {
+	return columnReader{b, newDecoder(t, b), leastBytes[t.rows.Kind]}
+}
+
+// next adds the field that data starts with, and returns what follows it.
+func (c *columnReader) next(data []byte) (rest []byte, err error) {
+	if len(data) < 4 {
+		return nil, errMalformed
+	}
+	switch length, data := be.Uint32(data), data[4:]; {
+	case length == nullLength:
+		c.values.Null()
+		return data, nil
+	case int(length) < c.least || int(length) > len(data):
+		return nil, errMalformed
+	default:
+		return data[length:], c.decode(data[:length])
+	}
+}
+
 func newDecoder(t *pgType, b *rows.Builder) decoder {
 	switch t.rows.Kind {
 	case rows.Bool:
@@ -37,13 +73,20 @@ func newDecoder(t *pgType, b *rows.Builder) decoder {
 	case rows.Int64, rows.Float64, rows.Time:
 		return func(v []byte) error { b.Int64(int64(be.Uint64(v))); return nil }
 	case rows.UUID:
-		return func(v []byte) error { b.Fixed(v); return nil }
+		return func(v []byte) error { b.Fixed(v[:16]); return nil }
 	case rows.Decimal:
 		precision, scale := t.rows.Precision, t.rows.Scale
 		return func(v []byte) error { return addDecimal(b, v, precision, scale) }
 	case rows.Numeric:
 		var text []byte
-		return func(v []byte) error { text = appendNumericText(text[:0], v); b.Bytes(text); return nil }
+		return func(v []byte) error {
+			if len(v) != numericHeader+2*int(be.Uint16(v)) {
+				return errMalformed
+			}
+			text = appendNumericText(text[:0], v)
+			b.Bytes(text)
+			return nil
+		}
 	case rows.Date:
 		return func(v []byte) error { b.Int32(decodeDate(int32(be.Uint32(v)))); return nil }
 	case rows.Timestamp, rows.TimestampTZ:
@@ -51,8 +94,8 @@ func newDecoder(t *pgType, b *rows.Builder) decoder {
 	case rows.Interval:
 		return func(v []byte) error { return addInterval(b, v) }
 	case rows.List:
-		element := newDecoder(t.element, b.Child(0))
-		return func(v []byte) error { return addArray(b, v, element) }
+		element := newColumnReader(t.element, b.Child(0))
+		return func(v []byte) error { return addArray(b, v, &element) }
 	}
 	if t.oid == pgtype.JSONBOID {
 		return func(v []byte) error { b.Bytes(v[1:]); return nil }
@@ -97,27 +140,23 @@ func addInterval(b *rows.Builder, v []byte) error {
 
 // addArray reads the 32-bit words dimensions, has-NULLs and element type, then
 // a length and a lower bound for each dimension, and then the elements.
-func addArray(b *rows.Builder, v []byte, element decoder) error {
+func addArray(b *rows.Builder, v []byte, element *columnReader) (err error) {
 	switch dimensions := be.Uint32(v); {
 	case dimensions == 0:
 		v = nil
 	case dimensions > 1:
 		return fmt.Errorf("an array of %d dimensions is not a list; cast the column to text, or use to_json", dimensions)
+	case len(v) < 20:
+		return errMalformed
 	case be.Uint32(v[16:]) != 1:
 		return fmt.Errorf("an array that starts at index %d is not a list; cast the column to text", int32(be.Uint32(v[16:])))
 	default:
 		v = v[20:]
 	}
 	for len(v) > 0 {
-		length := be.Uint32(v)
-		if v = v[4:]; length == nullLength {
-			b.Child(0).Null()
-			continue
-		}
-		if err := element(v[:length]); err != nil {
+		if v, err = element.next(v); err != nil {
 			return err
 		}
-		v = v[length:]
 	}
 	b.EndNested()
 	return nil
@@ -125,10 +164,10 @@ func addArray(b *rows.Builder, v []byte, element decoder) error {
 
 // batcher decodes the rows of one connection into batches.
 type batcher struct {
-	fields   []field
-	decoders []decoder
-	batch    *rows.Batch
-	emit     rows.Emit
+	fields  []field
+	readers []columnReader
+	batch   *rows.Batch
+	emit    rows.Emit
 	// emitted counts the rows of every connection of the stream.
 	emitted     *atomic.Int64
 	count, size int
@@ -137,24 +176,18 @@ type batcher struct {
 func newBatcher(fields []field, schema rows.Schema, emit rows.Emit, emitted *atomic.Int64) *batcher {
 	b := &batcher{fields: fields, batch: rows.NewBatch(schema), emit: emit, emitted: emitted}
 	for i, f := range fields {
-		b.decoders = append(b.decoders, newDecoder(f.pgType, b.batch.Columns[i]))
+		b.readers = append(b.readers, newColumnReader(f.pgType, b.batch.Columns[i]))
 	}
 	return b
 }
 
-func (b *batcher) add(row []byte) error {
+func (b *batcher) add(row []byte) (err error) {
 	b.size += len(row)
-	row = row[2:] // the number of fields
-	for i, decode := range b.decoders {
-		length := be.Uint32(row)
-		if row = row[4:]; length == nullLength {
-			b.batch.Columns[i].Null()
-			continue
-		}
-		if err := decode(row[:length]); err != nil {
+	row = row[min(2, len(row)):] // the number of fields
+	for i := range b.readers {
+		if row, err = b.readers[i].next(row); err != nil {
 			return &rows.ValueError{Row: b.emitted.Load() + int64(b.count) + 1, Column: b.fields[i].name, Err: err}
 		}
-		row = row[length:]
 	}
 	if b.count++; b.count%64 == 0 {
 		// Decoded, a row may be far larger than it was on the wire.

@@ -45,6 +45,9 @@ func addDecimal(b *rows.Builder, v []byte, precision, scale int) error {
 	}
 	// Each digit counts 10^exponent units. Only the last can be below one unit, and it ends in zeros.
 	exponent := 4*int(int16(be.Uint16(v[2:]))) + scale
+	if count := (len(v) - numericHeader) / 2; count > 0 && (exponent >= precision || exponent-4*(count-1) <= -4) {
+		return errMalformed
+	}
 	if precision < len(powersOfTen) {
 		var sum uint64
 		for v = v[numericHeader:]; len(v) >= 2; v, exponent = v[2:], exponent-4 {

@@ -139,10 +139,8 @@ func (m *Matcher) decode(text []byte) {
 		m.runes = append(m.runes, c)
 	}
 	if len(m.runes) < len(text) {
-		for i, c := range text {
-			if utf8.RuneStart(c) {
-				m.offsets = append(m.offsets, i)
-			}
+		for i := range string(text) {
+			m.offsets = append(m.offsets, i)
 		}
 		m.offsets = append(m.offsets, len(text))
 	}
