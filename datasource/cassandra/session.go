@@ -9,6 +9,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
 
@@ -27,6 +28,9 @@ func (c *SinkConfig) cluster(env *datasource.Env) (*gocql.ClusterConfig, error) 
 	if err != nil || cluster.Consistency == gocql.Serial || cluster.Consistency == gocql.LocalSerial {
 		return nil, fmt.Errorf("consistency is %q; use any, one, two, three, quorum, all, local_one, local_quorum or each_quorum", c.Consistency)
 	}
+	if cluster.Consistency == gocql.LocalOne || cluster.Consistency == gocql.LocalQuorum {
+		cluster.HostFilter = &firstDataCenter{}
+	}
 	if c.User != "" {
 		cluster.Authenticator = gocql.PasswordAuthenticator{Username: c.User, Password: c.Password.Reveal()}
 	}
@@ -34,6 +38,15 @@ func (c *SinkConfig) cluster(env *datasource.Env) (*gocql.ClusterConfig, error) 
 		cluster.SslOpts = &gocql.SslOptions{CaPath: env.Resolve(c.CAFile), EnableHostVerification: true}
 	}
 	return cluster, nil
+}
+
+// firstDataCenter keeps a session in the data centre of the first host that it logs in to. To Cassandra,
+// local is where a request arrives, and the driver would send requests to every data centre in turn.
+type firstDataCenter struct{ name atomic.Pointer[string] }
+
+func (f *firstDataCenter) Accept(host *gocql.HostInfo) bool {
+	name := host.DataCenter()
+	return name == "" || f.name.CompareAndSwap(nil, &name) || *f.name.Load() == name
 }
 
 // dials keeps the errors of connecting, which the driver returns only as text.

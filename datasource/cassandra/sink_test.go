@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	gocql "github.com/apache/cassandra-gocql-driver/v2"
+
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
 	"github.com/etl-run/etl/internal/config"
@@ -13,6 +15,19 @@ import (
 	"github.com/etl-run/etl/internal/testserver"
 	"github.com/etl-run/etl/internal/testserver/cqlfake"
 )
+
+func TestLocalConsistencyStaysInOneDataCenter(t *testing.T) {
+	cluster, err := (&SinkConfig{Consistency: "local_quorum"}).cluster(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"east", "west", "east"} {
+		host, err := gocql.NewTestHostInfoFromRow(map[string]any{"data_center": name, "rpc_address": "127.0.0.1"})
+		if err != nil || cluster.HostFilter.Accept(host) != (name == "east") {
+			t.Errorf("%s is judged wrongly: %v", name, err)
+		}
+	}
+}
 
 func open(t *testing.T, k *testserver.Keyspace, change func(*SinkConfig)) (event.Sink, error) {
 	t.Helper()

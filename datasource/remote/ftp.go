@@ -143,7 +143,7 @@ func (s *ftpServer) stat(wanted string) (Entry, error) {
 func (s *ftpServer) list(folder string) ([]*ftp.Entry, error) {
 	err := s.client.ChangeDir(folder)
 	if err == nil {
-		return s.client.List("")
+		return s.listHere()
 	}
 	if errors.As(err, new(*textproto.Error)) {
 		if _, missing := s.stat(folder); errors.Is(missing, fs.ErrNotExist) {
@@ -151,6 +151,29 @@ func (s *ftpServer) list(folder string) ([]*ftp.Entry, error) {
 		}
 	}
 	return nil, err
+}
+
+// listHere makes up for the lines of LIST that the library cannot read and silently drops, such as those
+// with the months of another language: FTP has no standard for them. Like links, these files are asked about one by one.
+func (s *ftpServer) listHere() ([]*ftp.Entry, error) {
+	listed, err := s.client.List("")
+	if err != nil || s.client.IsTimePreciseInList() { // That is MLSD, which has a standard.
+		return listed, err
+	}
+	names, err := s.client.NameList("")
+	if reply, ok := errors.AsType[*textproto.Error](err); ok && (reply.Code == ftp.StatusFileActionIgnored || reply.Code >= 500) {
+		return listed, nil // Some servers answer so for an empty folder.
+	}
+	known := map[string]bool{}
+	for _, entry := range listed {
+		known[entry.Name] = true
+	}
+	for _, name := range names {
+		if name = path.Base(name); !known[name] {
+			listed = append(listed, &ftp.Entry{Name: name, Type: ftp.EntryTypeLink})
+		}
+	}
+	return listed, err
 }
 
 func (s *ftpServer) entry(path string, found *ftp.Entry) (e Entry, err error) {

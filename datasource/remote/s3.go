@@ -54,6 +54,10 @@ func (s *S3) failed(doing, path string, err error) error {
 		err = ErrUploadGone
 	case answer.StatusCode == http.StatusPreconditionFailed, answer.Code == "ConditionalRequestConflict":
 		err = ErrChanged
+	case answer.Code == "InvalidObjectState": // a 403, as is the next
+		err = errors.New("the object is archived, as in Glacier; restore it first")
+	case answer.Code == "RequestTimeTooSkewed":
+		err = errors.New("this machine's clock is too far from the server's; set it")
 	case answer.StatusCode == http.StatusForbidden:
 		err = fmt.Errorf("%w: %s; check the credentials and what they may do", fs.ErrPermission, strings.TrimSuffix(answer.Error(), "."))
 	}

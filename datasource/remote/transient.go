@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/textproto"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -26,7 +27,8 @@ func markPassing(err error) error {
 	answer, _ := errors.AsType[minio.ErrorResponse](err)
 	switch {
 	case relational.NetworkFault(err), errors.Is(err, sftp.ErrSSHFxConnectionLost):
-	case reply != nil && (reply.Code == 421 || reply.Code == 425 || reply.Code == 426): // FTP's codes for a broken connection
+	case reply != nil && slices.Contains([]int{421, 425, 426, 450, 451}, reply.Code): // a broken connection, a busy file, a fault of the server
+	case answer.StatusCode == 408 || answer.StatusCode == 429 || answer.Code == "RequestTimeout": // S3 sends the last with 400.
 	case answer.StatusCode == 500 || answer.StatusCode >= 502 && answer.StatusCode <= 504:
 	case request != nil && strings.HasPrefix(request.Err.Error(), "Connection closed"): // The S3 client's words for io.EOF.
 	default:

@@ -107,6 +107,21 @@ func TestVault(t *testing.T) {
 	})
 }
 
+func TestBusyVaultIsAskedAgain(t *testing.T) {
+	for _, status := range []int{http.StatusPreconditionFailed, http.StatusTooManyRequests, http.StatusServiceUnavailable} {
+		var requests atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if requests.Add(1) == 2 {
+				w.WriteHeader(status)
+			}
+			fmt.Fprint(w, `{"data":{"b":"found"}}`)
+		}))
+		got, err := resolved(t, t.TempDir(), "${vault:kv/a#b}", "VAULT_ADDR="+server.URL, "VAULT_TOKEN=t")
+		check(t, got, err, "found")
+		server.Close()
+	}
+}
+
 func TestVaultTrouble(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
 	defer other.Close()
@@ -117,7 +132,7 @@ func TestVaultTrouble(t *testing.T) {
 		"where the login is not sent": func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, other.URL+"/CANARY", http.StatusTemporaryRedirect)
 		},
-		"answers 500":              func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "CANARY", http.StatusInternalServerError) },
+		"answers 501":              func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "CANARY", http.StatusNotImplemented) },
 		"not answer as Vault does": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<p>CANARY") },
 		"no answer within 50ms": func(_ http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"slices"
@@ -24,6 +25,14 @@ import (
 
 // maxAnswer is Vault's own limit on a request, and so on a secret.
 const maxAnswer = 32 << 20
+
+const firstPause, longestPause = 200 * time.Millisecond, 2 * time.Second
+
+// busyStatuses are a replica that lags, a rate limit, and a cluster that is overloaded or elects a leader.
+var busyStatuses = []int{
+	http.StatusPreconditionFailed, http.StatusTooManyRequests,
+	http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+}
 
 // Options say how to reach Vault.
 type Options struct {
@@ -161,8 +170,21 @@ func (c *Client) login() error {
 	return nil
 }
 
+// busyError is an answer that Vault asks its clients to retry.
+type busyError struct{ error }
+
 // call gets path, or posts a login to it. What Vault answers is never quoted.
 func (c *Client) call(path string, login []byte, answer any) error {
+	for pause := firstPause; ; pause *= 3 {
+		err := c.try(path, login, answer)
+		if !errors.As(err, &busyError{}) || pause > min(longestPause, c.options.Timeout) {
+			return err
+		}
+		time.Sleep(pause + rand.N(pause/2)) //nolint:gosec // It keeps jobs that start together apart.
+	}
+}
+
+func (c *Client) try(path string, login []byte, answer any) error {
 	method, at := http.MethodGet, c.options.Address
 	if login != nil {
 		method = http.MethodPost
@@ -194,7 +216,11 @@ func (c *Client) call(path string, login []byte, answer any) error {
 	case status == http.StatusServiceUnavailable && bytes.Contains(body, []byte("sealed")):
 		return fmt.Errorf("the Vault at %s is sealed; unseal it", at.Host)
 	case status != http.StatusOK:
-		return fmt.Errorf("the Vault at %s answers %d %s", at.Host, status, http.StatusText(status))
+		err := fmt.Errorf("the Vault at %s answers %d %s", at.Host, status, http.StatusText(status))
+		if slices.Contains(busyStatuses, status) {
+			return busyError{err}
+		}
+		return err
 	case json.Unmarshal(body, answer) != nil:
 		return fmt.Errorf("%s does not answer as Vault does; check the address", at.Host)
 	}
