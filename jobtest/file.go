@@ -47,6 +47,9 @@ type Case struct {
 	failure *entry
 }
 
+// Expects reports whether the case asks for more than that the job succeeds.
+func (c *Case) Expects() bool { return len(c.expected) > 0 || c.failure != nil }
+
 // window has no end where it is one period long.
 type window struct {
 	from, to string
@@ -95,7 +98,7 @@ func Find(paths []string) (found []string, err error) {
 		if !info.IsDir() && !parser.IsTestFile(path) {
 			stem := strings.TrimSuffix(path, filepath.Ext(path))
 			if found = append(found, existing(stem+".test.yaml", stem+".test.yml")...); len(found) == before {
-				return nil, fmt.Errorf("%s has no test; write one in %s.test.yaml", path, stem)
+				return nil, fmt.Errorf("%s has no test; write one in %s.test.yaml, as etl test --help shows", path, stem)
 			}
 			continue
 		}
@@ -143,12 +146,18 @@ func Load(path string) (*File, error) {
 		}
 	}
 	switch fault, isSyntax := errors.AsType[*yaml.LoadError](err); {
+	case isSyntax && strings.Contains(fault.Message, "UTF-8"):
+		return nil, fmt.Errorf("%s is not valid UTF-8; save it in that encoding", path)
+	case isSyntax && strings.Contains(fault.Message, "tab character"):
+		r.fail(&yaml.Node{Line: fault.Mark.Line, Column: fault.Mark.Column}, "YAML takes no tabs at the start of a line; indent with spaces")
 	case isSyntax:
 		r.fail(&yaml.Node{Line: fault.Mark.Line, Column: fault.Mark.Column}, "this is not valid YAML: %s; rows go in an indented block after a |, and text with ': ' in quotes", fault.Message)
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s: %w", path, err)
 	case len(document.Content) == 0:
 		r.fail(&document, "the file is empty; list its cases under the key cases")
+	case writtenOut(&document, 0, 0) > maxText:
+		r.fail(document.Content[0], "with its aliases written out, the file is over the limit of %d MiB or %d levels; put shared rows and bodies in files", maxText>>20, maxDepth)
 	default:
 		r.file(f, document.Content[0])
 	}
@@ -289,7 +298,7 @@ func (r *reader) answer(node *yaml.Node) rehearse.Answer {
 		a.Header.Set(header.name, r.text(header.value))
 	}
 	if file := fields["file"].node(); file != nil {
-		a.Body = []byte(r.fileText(file))
+		a.Body = fileContent(r, file, readBytes)
 	}
 	return a
 }

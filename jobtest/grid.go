@@ -107,10 +107,16 @@ func (s *scanner) record(isHeader bool) (cells []cell, err *parser.Diagnostic) {
 	}
 }
 
+// otherSeparator matches a header as spreadsheets and SQL shells write it. One tab may stand before a type.
+var otherSeparator = regexp.MustCompile(`^[^"]*([;|]|\t\S+\t)`)
+
 // parseGrid returns a grid without columns for a blank passage.
 func parseGrid(p passage) (*grid, *parser.Diagnostic) {
 	s, g := &scanner{rest: p.text, pos: p.start, indent: p.indent}, &grid{}
 	header, _ := s.record(true) // Only values can be malformed.
+	if len(header) == 1 && otherSeparator.MatchString(header[0].Text) {
+		return nil, &parser.Diagnostic{Pos: header[0].pos, Message: "separate the columns and values with commas; a name that has a semicolon or | goes in double quotes"}
+	}
 	for _, field := range header {
 		c := column{written: field.Text, pos: field.pos}
 		if quoted := quotedValue.FindString(field.Text); quoted != "" && quoted == field.Text {
@@ -225,7 +231,7 @@ func spell(value rows.TextCell) string {
 }
 
 func spellName(name string) string {
-	if name == "" || strings.ContainsAny(name, " \t\r\n,\"'()[]{}") {
+	if name == "" || strings.ContainsAny(name, " \t\r\n,;|\"'()[]{}") {
 		return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 	}
 	return name

@@ -103,10 +103,14 @@ func (t *trial) run(ctx context.Context, jobFile string, log *slog.Logger) (err 
 	if runErr != nil && len(runs) > 0 {
 		advice = t.box.Advice(runs[len(runs)-1])
 	}
-	if !t.judgeEnd(runErr, advice) {
-		return nil
+	if t.judgeEnd(runErr, advice) {
+		err = t.judge(ctx, runErr == nil)
 	}
-	return t.judge(ctx, runErr == nil)
+	// A misspelt name under given.files would otherwise only show as rows from nowhere.
+	if borrowed := t.box.Borrowed(); len(borrowed) > 0 && len(t.failures) > 0 {
+		t.failures[len(t.failures)-1].Message += fmt.Sprintf("\nThe job had the project's own %s, as given.files lacks it.", borrowed[0])
+	}
+	return err
 }
 
 // flagsAsKeys words the scheduler's advice for a test file.

@@ -4,31 +4,45 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"github.com/etl-run/etl/internal/bounded"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/parser"
 )
 
-// maxText bounds a test file, a file of rows, and a body once its aliases are written out.
+// maxText bounds a file of rows, and a test file even with its aliases written out.
 const maxText = 64 << 20
 
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
+const maxDepth = 200
+
+// writtenOut adds the size of node to size. It stops once that is past maxText, as it is for a node that is too deep.
+func writtenOut(node *yaml.Node, depth, size int) int {
+	if depth > maxDepth {
+		return maxText + 1
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxText+1))
-	if len(text) > maxText {
-		err = fmt.Errorf("%s is over the %d MB that a test's file may have", path, maxText>>20)
+	node = resolved(node)
+	size += len(node.Value) + len(", ")
+	for i := 0; i < len(node.Content) && size <= maxText; i++ {
+		size = writtenOut(node.Content[i], depth+1, size)
+	}
+	return size
+}
+
+func readBytes(path string) ([]byte, error) { return bounded.ReadFile(path, maxText>>20) }
+
+func readText(path string) (string, error) {
+	text, err := readBytes(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
 	return string(text), err
 }
@@ -166,13 +180,14 @@ func (r *reader) existingFile(node *yaml.Node) string {
 	return absolute
 }
 
-func (r *reader) fileText(node *yaml.Node) string {
+// fileContent returns what read makes of the file that node names.
+func fileContent[T any](r *reader, node *yaml.Node, read func(path string) (T, error)) T {
 	path := r.existingFile(node)
-	text, err := readText(path)
+	content, err := read(path)
 	if err != nil && path != "" {
 		r.fail(node, "%v", err)
 	}
-	return text
+	return content
 }
 
 // body is a scalar's text, or any other YAML as JSON. It is nil without a node.
@@ -182,26 +197,18 @@ func (r *reader) body(node *yaml.Node) []byte {
 	} else if node.Kind == yaml.ScalarNode {
 		return []byte(node.Value)
 	}
-	text, ok := appendJSON(nil, node, 0)
-	if !ok {
-		r.fail(node, "this body is too large or too deep; put it in a file")
-	}
-	return text
+	return appendJSON(nil, node)
 }
 
 // appendJSON keeps the digits of numbers and the order of keys, which decoding would lose.
-func appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, ok bool) {
-	const maxDepth = 200
-	if node = resolved(node); depth > maxDepth || len(out) > maxText {
-		return nil, false
-	}
-	if node.Kind == yaml.ScalarNode {
+func appendJSON(out []byte, node *yaml.Node) []byte {
+	if node = resolved(node); node.Kind == yaml.ScalarNode {
 		if tag := node.ShortTag(); tag == "!!null" {
-			return append(out, "null"...), true
+			return append(out, "null"...)
 		} else if tag != "!!str" && json.Valid([]byte(node.Value)) {
-			return append(out, node.Value...), true
+			return append(out, node.Value...)
 		}
-		return rows.AppendJSONString(out, []byte(node.Value)), true
+		return rows.AppendJSONString(out, []byte(node.Value))
 	}
 	brackets, stride := "[]", 1
 	if node.Kind == yaml.MappingNode {
@@ -215,11 +222,9 @@ func appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, ok bool) {
 		if stride == 2 {
 			out = append(rows.AppendJSONString(out, []byte(node.Content[i].Value)), ':')
 		}
-		if out, ok = appendJSON(out, node.Content[i+stride-1], depth+1); !ok {
-			return nil, false
-		}
+		out = appendJSON(out, node.Content[i+stride-1])
 	}
-	return append(out, brackets[1]), true
+	return append(out, brackets[1])
 }
 
 // passage is lines of text: the value of an entry, or a file.
@@ -241,17 +246,20 @@ func (r *reader) passage(e entry, others ...string) (_ passage, fields map[strin
 			r.fail(e.key, "%s needs either rows or file", e.name)
 			return passage{text: "none"}, fields
 		case file != nil:
-			text := strings.TrimPrefix(r.fileText(file.value), "\uFEFF")
-			return passage{text: text, start: parser.Pos{File: r.beside(file.value.Value), Line: 1, Column: 1}}, fields
+			return passage{text: fileContent(r, file.value, readText), start: parser.Pos{File: r.beside(file.value.Value), Line: 1, Column: 1}}, fields
 		default:
 			inline.fixed = inline.fixed || e.fixed
 			e = *inline
 		}
 	}
 	p := passage{text: r.text(e.node()), start: r.pos(e.value), holder: &e}
-	if e.value.Style&yaml.FoldedStyle != 0 {
+	switch {
+	case e.value.Style&yaml.FoldedStyle != 0:
 		r.fail(e.value, "a > joins the lines that follow; write | instead")
-	} else if e.value.Style&yaml.LiteralStyle != 0 {
+	case e.value.Style == 0 && e.value.Line > e.key.Line && e.value.Line <= len(r.lines) && !strings.Contains(r.lines[e.value.Line-1], p.text):
+		r.fail(e.key, "without a | after the colon, YAML joins the lines that follow; write %s: |", e.name)
+		p.text = "none"
+	case e.value.Style&yaml.LiteralStyle != 0:
 		for _, line := range r.lines[min(e.value.Line, len(r.lines)):] {
 			if strings.TrimSpace(line) != "" {
 				p.indent = indentOf(line)

@@ -36,7 +36,20 @@ func testCommand(out *console) *cobra.Command {
 
 The test of NAME.sql is NAME.test.yaml. Without arguments, all tests below the working directory run.
 A test reaches no connection, changes no file of the project and sends no mail.
-With --log-level, the jobs' logs are shown.`,
+With --log-level, the jobs' logs are shown.
+
+In this test, --update fills in the rows that the job writes:
+
+  cases:
+    - window: 2024-03-01
+      given:
+        tables:               # or files, steps, http, kafka
+          shop.orders: |      # CONNECTION.TABLE
+            id, paid_at,          total
+            1,  2024-03-01 09:30, 10.50
+      expect:
+        files:                # or tables, steps
+          output/orders:`,
 		Example: `  etl test
   etl test jobs/revenue.sql --run 'late|refund'
   etl test jobs/ --junit report.xml
@@ -93,6 +106,9 @@ func (t *tester) runFile(ctx context.Context, path string) error {
 	for _, c := range file.Cases {
 		if !t.chosen.MatchString(c.Name) {
 			continue
+		}
+		if t.update && !c.Expects() {
+			t.out.log.Warn("--update has nothing to fill in; name a table, file or step under expect, and leave its rows empty", "file", path, "case", c.Name)
 		}
 		if outcome := file.Run(ctx, c, t.jobLog); ctx.Err() != nil {
 			return context.Cause(ctx)

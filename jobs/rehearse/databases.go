@@ -278,6 +278,8 @@ func (b *Sandbox) Advice(run *runlog.Run) string {
 	switch {
 	case says("file system operations are disabled"):
 		return "A test's SQL reaches only the files of its sandbox."
+	case strings.Contains(message, "/outside/") && says("does not exist", "no such file"):
+		return "A test sees no file outside the project. Add this one under given.files."
 	case endpoint.Connector.Dialect == 0:
 	case says("Table with name"):
 		return fmt.Sprintf("A test starts with empty databases. Add the table under given.tables as %s.TABLE, or %s.", b.connectionOf(endpoint).name, instead)

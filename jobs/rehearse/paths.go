@@ -118,9 +118,13 @@ func (b *Sandbox) borrow(path string) error {
 		if err := b.CopyFile(name, from); err != nil {
 			return err
 		}
+		b.borrowed = append(b.borrowed, name)
 	}
 	return nil
 }
+
+// Borrowed returns the project's files that the job has had because the test gives none in their place.
+func (b *Sandbox) Borrowed() []string { return b.borrowed }
 
 // matching returns the files that pattern names below dir, or that are in the folders that it names.
 func matching(dir, pattern string) (names []string) {

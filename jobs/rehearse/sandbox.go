@@ -59,6 +59,7 @@ type Sandbox struct {
 	sources      []string
 	sinks        map[string]*keptEvents
 	emptyFolders []string
+	borrowed     []string
 }
 
 // Result is rows as canonical text.
