@@ -155,5 +155,3 @@ func (s shape) writeCSV(path string, how spelling, rows span, keep func(values [
 	})
 	return errors.Join(out.Flush(), file.Close())
 }
-
-func everyRow([]string) bool { return true }

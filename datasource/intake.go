@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// ErrNoRows, from a source, ends the run early and well, as skipFollowStepWhenEmpty does.
+// ErrNoRows from a source ends the run early and well, as skipFollowStepWhenEmpty does.
 var ErrNoRows = errors.New("no rows")
 
 // Intake is one step's record of the files that it loads only once. A version

@@ -30,6 +30,11 @@ type Receipt struct {
 // ErrReceiptExists fails a write whose receipt another process has committed meanwhile.
 var ErrReceiptExists = errors.New("another run has just made this write")
 
+// Keyless is a Sink that may take an upsert for an append, which then needs a receipt.
+type Keyless interface {
+	Appends() bool
+}
+
 // ReceiptKeeper is a Sink that can make a write happen only once.
 type ReceiptKeeper interface {
 	// Receipts returns those of like.Series, of any step, that have like.Slot or,

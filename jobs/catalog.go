@@ -41,13 +41,13 @@ var (
 // readsCatalog is Reads for a writer to such a table.
 func readsCatalog(step, writer *parser.Step) bool {
 	source := step.Source.Connector
-	if source.InCatalog && step.SQL == "" || source.Dialect == 0 && source.TakesSQL || keyValue(step.Source, "targetHiveTableName") != "" {
-		return mentions(step.SQL+" "+keyValue(step.Source, "tableName")+" "+keyValue(step.Source, "targetHiveTableName"), targetName(writer))
+	if source.InCatalog && step.SQL == "" || source.Dialect == 0 && source.TakesSQL || step.Source.Value("targetHiveTableName") != "" {
+		return mentions(step.SQL+" "+step.Source.Value("tableName")+" "+step.Source.Value("targetHiveTableName"), targetName(writer))
 	}
 	// Outside the default database, a bare name is taken for a temp table's.
-	database := keyValue(writer.Target, "dbName")
-	qualified := database != "" && database != datasource.DefaultDatabase || strings.Contains(keyValue(writer.Target, "tableName"), ".")
-	return source.Dialect == 0 && selectsFrom(step.SQL, targetName(writer), qualified)
+	database := writer.Target.Value("dbName")
+	qualified := database != "" && database != datasource.DefaultDatabase || strings.Contains(writer.Target.Value("tableName"), ".")
+	return source.Dialect == 0 && selectsFrom(step.SQLDialect, step.SQL, targetName(writer), qualified)
 }
 
 // sameSystem reports whether a name means the same table to both types.

@@ -12,8 +12,10 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/internal/digest"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql"
 )
 
 // Writes reports whether step changes something that outlasts the run.
@@ -34,7 +36,7 @@ func Executes(step *parser.Step) bool { return step.Mode == datasource.Execute |
 func transforms(step *parser.Step) bool {
 	source := step.Source.Connector
 	looksUp := source.Dialect != 0 && feedsLaterSteps(step) && step.SQLDialect.OnlyReads(step.SQL)
-	byKeys := source.EffectIf != nil && source.EffectIf(func(name string) string { return keyValue(step.Source, name) })
+	byKeys := source.EffectIf != nil && source.EffectIf(step.Source.Value)
 	return step.Target.Connector.HasEffect || step.Target.Connector.TargetHasEffect || source.HasEffect && !looksUp || byKeys || changesCatalog(step)
 }
 
@@ -55,14 +57,27 @@ func IsOrdered(job *parser.Job, step *parser.Step) bool {
 	}
 }
 
-// needsReceipt is true of an append, and of every write before one: an
+// needsReceipt reports whether step's write may commit a receipt.
+func needsReceipt(job *parser.Job, step *parser.Step) bool {
+	return alwaysNeedsReceipt(job, step) || mayAppend(step)
+}
+
+// alwaysNeedsReceipt is true of an append, and of every write before one: an
 // overwrite or a delete that ran again would remove what the append, being
 // skipped, would not bring back.
 // It is also true of a write that rejects rows: run again, it might replace its reject file with a shorter one.
 // And of one whose target the job reads first: run again, it would build on its own result.
 // And of a mergewrite, which would double the rows that its condition does not choose.
-func needsReceipt(job *parser.Job, step *parser.Step) bool {
-	return Writes(step) && (step.Mode == datasource.MergeWrite || step.Checks.Rejects() || slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], Appends) || len(seeing(job, step)) > 0)
+func alwaysNeedsReceipt(job *parser.Job, step *parser.Step) bool {
+	comesBeforeAppend := slices.ContainsFunc(job.Steps[slices.Index(job.Steps, step):], func(later *parser.Step) bool {
+		return Appends(later) || later != step && mayAppend(later) && SameTarget(step, later)
+	})
+	return Writes(step) && (step.Mode == datasource.MergeWrite || step.Checks.Rejects() || comesBeforeAppend || len(seeing(job, step)) > 0)
+}
+
+// mayAppend reports whether step is an upsert that only inserts if its table turns out to have no key.
+func mayAppend(step *parser.Step) bool {
+	return step.Mode == datasource.Upsert && step.Target.Value("allowNoKey") != "" && step.Target.Value("primaryKeys") == ""
 }
 
 func namesTarget(setting parser.KeySetting) bool {
@@ -81,7 +96,7 @@ func targetVariables(step *parser.Step) (names []string) {
 
 // hasTargetPerWindow reports whether no two windows write to one table, file or partition.
 func hasTargetPerWindow(job *parser.Job, step *parser.Step) bool {
-	if keyValue(step.Target, "partitionBy") != "" && !step.Target.Connector.InCatalog {
+	if step.Target.Value("partitionBy") != "" && !step.Target.Connector.InCatalog {
 		return true // The file target refuses a partition that windows would share.
 	}
 	names := targetVariables(step)
@@ -117,36 +132,27 @@ func Reads(step, writer *parser.Step) bool {
 		return mayAddFiles(writer, step)
 	}
 	database := func(e parser.Endpoint) string {
-		return e.Connector.Name + " " + cmp.Or(keyValue(e, "filePath"), keyValue(e, "connectionName"), keyValue(e, "dbName"))
+		return e.Connector.Name + " " + cmp.Or(e.Value("filePath"), e.Value("connectionName"), e.Value("dbName"))
 	}
 	if database(step.Source) != database(writer.Target) {
 		return false
 	}
-	return selectsFrom(cmp.Or(step.SQL, "from "+keyValue(step.Source, "tableName")), targetName(writer), false)
+	return selectsFrom(step.SQLDialect, cmp.Or(step.SQL, "from "+step.Source.Value("tableName")), targetName(writer), false)
 }
 
 // selectsFrom reports whether query names the table: after a database's name, if qualified is set.
-func selectsFrom(query, name string, qualified bool) bool {
-	database := `([^\s,()]+\.)`
-	if !qualified {
-		database += "?"
+func selectsFrom(dialect sql.Dialect, query, name string, qualified bool) bool {
+	// A variable stands for the same word in both.
+	asWord := func(text string) string {
+		return variableReference.ReplaceAllStringFunc(text, func(reference string) string { return "v" + digest.Of(strings.ToLower(reference)) })
 	}
-	// The name counts after a word or sign that starts a table's, where a column's of the same name does not stand.
-	table := regexp.MustCompile(`(?i)\b(from|join|table)\s+([^\s,()]+(\s+\w+)?\s*,\s*)*` + database + `["` + "`" + `]?` + regexp.QuoteMeta(name) + `(\W|$)`)
-	return table.MatchString(query)
+	return slices.ContainsFunc(dialect.Tables(asWord(query)), func(use sql.TableUse) bool {
+		return (!qualified || len(use.Name) > 1) && strings.EqualFold(use.Name[len(use.Name)-1], asWord(name))
+	})
 }
 
 // HasFixedTarget reports whether step writes to the same table or file in every run.
 func HasFixedTarget(step *parser.Step) bool { return len(targetVariables(step)) == 0 }
-
-func keyValue(endpoint parser.Endpoint, key string) (value string) {
-	for _, setting := range endpoint.Settings {
-		if setting.Key.Name == key {
-			value = setting.Value
-		}
-	}
-	return value
-}
 
 // SameTarget reports whether two steps may write to one table or file.
 func SameTarget(a, b *parser.Step) bool {
@@ -155,14 +161,14 @@ func SameTarget(a, b *parser.Step) bool {
 
 // targetName returns the last part of the name of step's table, or else of its file, in lower case.
 func targetName(step *parser.Step) string {
-	table := keyValue(step.Target, "tableName")
+	table := step.Target.Value("tableName")
 	table = strings.Trim(table[strings.LastIndex(table, ".")+1:], "\"`")
-	return strings.ToLower(cmp.Or(table, path.Base(keyValue(step.Target, "filePath"))))
+	return strings.ToLower(cmp.Or(table, path.Base(step.Target.Value("filePath"))))
 }
 
 // mayAddFiles reports whether writer's file may be among those that reader chooses.
 func mayAddFiles(writer, reader *parser.Step) bool {
-	written := keyValue(writer.Target, "filePath")
+	written := writer.Target.Value("filePath")
 	if written == "" {
 		return false
 	}

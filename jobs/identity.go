@@ -79,7 +79,7 @@ func (r Request) varsDigest(counts func(name string) bool) string {
 // server returns the host and database that endpoint's connection leads to,
 // without its login, which may change while the target stays the same.
 func (p *Project) server(endpoint parser.Endpoint) string {
-	name := cmp.Or(keyValue(endpoint, "connectionName"), keyValue(endpoint, "dbName"))
+	name := cmp.Or(endpoint.Value("connectionName"), endpoint.Value("dbName"))
 	connection, err := p.Config.Connection(name, endpoint.Connector.Name)
 	if name == "" || err != nil {
 		return "" // The step reports a missing connection.

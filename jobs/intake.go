@@ -61,8 +61,8 @@ func (i intake) AfterSuccess(tidy func(context.Context) error) {
 
 // mayAddFilesUnseen is mayAddFiles where the paths cannot be compared: writer copies whole files, or a setting names the folder.
 func mayAddFilesUnseen(writer, reader *parser.Step) bool {
-	folder := cmp.Or(keyValue(writer.Source, "hdfsDir"), keyValue(writer.Source, "targetPath"), keyValue(writer.Target, "fileDir"), keyValue(writer.Target, "configPrefix"))
-	return folder != "" || Writes(writer) && keyValue(reader.Source, "configPrefix") != ""
+	folder := cmp.Or(writer.Source.Value("hdfsDir"), writer.Source.Value("targetPath"), writer.Target.Value("fileDir"), writer.Target.Value("configPrefix"))
+	return folder != "" || Writes(writer) && reader.Source.Value("configPrefix") != ""
 }
 
 // dropUnwritten is for a run that has ended early: files that no write has followed are not loaded.

@@ -154,7 +154,7 @@ func (s *stepRun) emptyLoop(ctx context.Context, l *loop, declared rows.Schema) 
 	for i, column := range l.schema {
 		item[i].Text = placeholder(column.Type.Kind)
 	}
-	if s.unites() && keyValue(s.Source, "columns") != "" {
+	if s.unites() && s.Source.Value("columns") != "" {
 		if listed, err := s.readListed(ctx, s.loopVariables(l, item)); err == nil {
 			return rows.FromBatches(listed.Schema()), listed.Close()
 		}

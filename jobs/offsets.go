@@ -77,7 +77,7 @@ func (r Request) CheckOffsets() error {
 		switch {
 		case i > 0 && repeats(step):
 			problem = "a job has one streaming_kafka step; list all topics in it, or write a job for each"
-		case keyValue(step.Source, "connectionName") != keyValue(steps[0].Source, "connectionName"):
+		case step.Source.Value("connectionName") != steps[0].Source.Value("connectionName"):
 			problem = "a job keeps the offsets of one cluster; read each connection in a job of its own"
 		case !repeats(step):
 		case r.Slot.Pass != "" || r.Slot.Offsets.To != nil:

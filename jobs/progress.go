@@ -35,7 +35,7 @@ func (r Request) Shares(other runlog.Series) bool {
 func Awaited(job *parser.Job) []string {
 	names := slices.Clone(job.DependsOn)
 	for _, step := range job.Steps {
-		for name := range strings.FieldsFuncSeq(keyValue(step.Source, "dependencies"), func(r rune) bool { return r == ',' }) {
+		for name := range strings.FieldsFuncSeq(step.Source.Value("dependencies"), func(r rune) bool { return r == ',' }) {
 			names = append(names, strings.TrimSpace(name))
 		}
 	}

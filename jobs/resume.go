@@ -35,7 +35,7 @@ func seeing(job *parser.Job, writer *parser.Step) (seers []*parser.Step) {
 	written := false
 	for _, step := range job.Steps {
 		if !written && Reads(step, writer) || step.Source.Connector.Dialect == 0 && slices.ContainsFunc(seers, func(seer *parser.Step) bool {
-			return seer.Target.Connector == local.Temp && mentions(step.SQL+" "+keyValue(step.Source, "tableName"), targetName(seer))
+			return seer.Target.Connector == local.Temp && mentions(step.SQL+" "+step.Source.Value("tableName"), targetName(seer))
 		}) {
 			seers = append(seers, step)
 		}

@@ -91,7 +91,7 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	defer s.closeLogged(sink.Close)
-	if keeper, ok := sink.(datasource.ReceiptKeeper); ok && needsReceipt(s.parent.Job, s.Step) {
+	if keeper, ok := sink.(datasource.ReceiptKeeper); ok && (alwaysNeedsReceipt(s.parent.Job, s.Step) || mayAppend(s.Step) && appendsInstead(sink)) {
 		if err := s.consultReceipts(ctx, keeper); err != nil {
 			return 0, err
 		}
@@ -120,6 +120,11 @@ func (s *stepRun) run(ctx context.Context) (int64, error) {
 	}
 	defer s.closeLogged(in.Close)
 	return s.write(ctx, in, sink)
+}
+
+func appendsInstead(sink datasource.Sink) bool {
+	keyless, ok := sink.(datasource.Keyless)
+	return ok && keyless.Appends()
 }
 
 // closeLogged only warns. What was committed stays so, and a run that failed over it would be repeated.

@@ -78,7 +78,7 @@ func (s *stepRun) readUnited(ctx context.Context, l *loop, declared rows.Schema)
 
 // readListed returns no rows, as the source would with only the columns that its keys list.
 func (s *stepRun) readListed(ctx context.Context, vars *variables.Set) (rows.Stream, error) {
-	listed, err := rows.ParseSchema(keyValue(s.Source, "columns"))
+	listed, err := rows.ParseSchema(s.Source.Value("columns"))
 	if err != nil || !s.reshapes() {
 		return rows.FromBatches(listed), err
 	}

@@ -13,13 +13,13 @@ import (
 // are read: the job's SQL names it once at most, and no step may change what has been read before.
 func mayStayView(job *parser.Job, table string) bool {
 	at := slices.IndexFunc(job.Steps, func(step *parser.Step) bool {
-		return step.Target.Connector == local.Temp && local.TempName(keyValue(step.Target, "tableName")) == table
+		return step.Target.Connector == local.Temp && local.TempName(step.Target.Value("tableName")) == table
 	})
 	if at < 0 {
 		return false
 	}
 	earlier := job.Steps[:at+1]
-	if slices.ContainsFunc(earlier, func(step *parser.Step) bool { return keyValue(step.Source, "deleteSource") != "" }) {
+	if slices.ContainsFunc(earlier, func(step *parser.Step) bool { return step.Source.Value("deleteSource") != "" }) {
 		return false
 	}
 	name, reads := regexp.MustCompile(`(?i)(^|\W)`+regexp.QuoteMeta(table)+`($|[^\w.])`), 0

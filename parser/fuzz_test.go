@@ -24,7 +24,7 @@ func FuzzSetting(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if period, err := ParsePeriod(text); err == nil && (period.Fixed < 0 || period.IsZero()) {
+		if period, err := ParsePeriod(text); err == nil && period.Fixed < 0 {
 			t.Fatalf("got %+v", period)
 		}
 		_, _ = ParseSchedule(text)

@@ -42,8 +42,11 @@ func (p *planner) planWatermark(ctx context.Context) error {
 	if err != nil {
 		return logFailure(err)
 	}
-	if p.From == "" && len(finished) > 0 && p.job.Start == "" && !p.job.ImpliedStart.IsZero() {
-		asked.start = finished[0].Start // A workflow is given --default-start only for its first run.
+	// A workflow's default start counts only for its first run.
+	if p.From == "" && len(finished) > 0 && !p.job.ImpliedStart.IsZero() {
+		if asked.start = min(asked.start, finished[len(finished)-1].End); p.job.Start == "" {
+			asked.start = finished[0].Start
+		}
 	}
 	done, pass := ledger(finished), ""
 	if p.Refresh {

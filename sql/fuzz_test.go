@@ -16,7 +16,7 @@ func FuzzScript(f *testing.F) {
 			var joined strings.Builder
 			for _, token := range tokens {
 				joined.WriteString(token.Text)
-				token.Unquoted()
+				_ = token.Unquoted()
 			}
 			if joined.String() != script {
 				t.Fatalf("the tokens spell %q", joined.String())

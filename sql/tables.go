@@ -40,7 +40,9 @@ type tableScan struct {
 // level is the state inside one pair of brackets.
 type level struct {
 	// query tells the FROM of a statement from that of extract or substring.
-	query, inFrom, inWith, temporary bool
+	query, inFrom, inWith, recursive, temporary bool
+	// defining is the common table expression whose body has not ended, where its name is still a table's.
+	defining string
 }
 
 func (s *tableScan) token(offset int) Token {
@@ -53,6 +55,9 @@ func (s *tableScan) token(offset int) Token {
 func (s *tableScan) step() {
 	here, token, previous := &s.levels[len(s.levels)-1], s.token(0), s.token(-1)
 	starts := previous.isOneOf(";", "(", ")")
+	if here.defining != "" && (here.recursive || previous.Is(")") && !token.Is("as")) {
+		s.ctes[here.defining], here.defining = true, ""
+	}
 	switch {
 	case token.Is(";"):
 		s.levels, s.ctes = []level{{}}, map[string]bool{}
@@ -66,8 +71,7 @@ func (s *tableScan) step() {
 	case previous.Is("."):
 	case token.Is("with") && (starts || previous.Is("as") || !s.token(1).isOneOf("time", "ordinality", "rollup", "cube", "ties")),
 		here.inWith && token.isOneOf(",", "recursive"):
-		*here = level{inWith: true}
-		s.ctes[s.part(s.token(1))] = true
+		*here = level{inWith: true, recursive: token.Is("recursive") || token.Is(",") && here.recursive, defining: s.part(s.token(1))}
 	case token.Is("select"):
 		*here = level{query: true}
 	case token.isOneOf("temp", "temporary") && previous.isOneOf("create", "replace", "global", "local"):
@@ -77,6 +81,7 @@ func (s *tableScan) step() {
 		token.isOneOf("table", "view") && previous.isOneOf("create", "replace", "temp", "temporary", "external", "unlogged", "materialized", "alter", "drop"):
 		s.written(here)
 	case token.Is("from") && (here.query || starts) && !previous.Is("distinct"), token.Is("join"),
+		token.Is("table") && (starts || previous.isOneOf("union", "all", "except", "intersect")),
 		token.Is("using") && here.query && !here.inFrom, token.Is(",") && here.inFrom:
 		here.query, here.inFrom, here.inWith = true, true, false
 		s.read()

@@ -80,7 +80,7 @@ It exits with 2 if there is an error, or with --strict a warning.`,
 	set.StringArrayVar(&c.vars, "var", nil, "define a variable that runs will be given, as `name=value`")
 	set.StringVar(&c.From, "from", "", "check as for a run with a range that starts at this `time`")
 	set.StringVar(&c.To, "to", "", "the `time` at which that range ends")
-	c.projectFlags.register(set)
+	c.register(set)
 	c.engineFlag(set)
 	command.MarkFlagsRequiredTogether("from", "to")
 	return command

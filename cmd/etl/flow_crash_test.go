@@ -157,7 +157,11 @@ func (s *faultSeries) start(instance string) *flowProcess {
 
 func (s *faultSeries) stop(p *flowProcess, signal syscall.Signal) {
 	_ = p.Process.Signal(signal)
-	if err := <-p.exited; p.ProcessState.Exited() != (signal == syscall.SIGTERM) || signal == syscall.SIGTERM && err != nil {
+	err := <-p.exited
+	if !p.ProcessState.Exited() && p.log.Len() == 0 {
+		return // the signal came before the program had started
+	}
+	if p.ProcessState.Exited() != (signal == syscall.SIGTERM) || signal == syscall.SIGTERM && err != nil {
 		s.t.Fatalf("after the signal %q: %v\n%s", signal, err, &p.log)
 	}
 }

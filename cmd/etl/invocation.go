@@ -38,7 +38,7 @@ func (v *invocation) seriesFlags(command *cobra.Command) {
 	set.SortFlags = false
 	set.StringVar(&v.From, "from", "", "start of the range: a date, a `time` or RFC 3339")
 	set.StringVar(&v.To, "to", "", "end of the range, a `time` that is not included")
-	v.projectFlags.register(set)
+	v.register(set)
 	v.headerFlags(set)
 	v.instance.register(set)
 	command.MarkFlagsRequiredTogether("from", "to")

@@ -151,8 +151,11 @@ func TestStreamIsExactlyOnce(t *testing.T) {
 			if log, err := runUntil(count("count(*) from b")+1, 0, syscall.SIGTERM); err != nil || count("count(*) from a") != count("count(*) from b") {
 				t.Fatalf("the stream was not drained: %v: %s", err, log)
 			}
-			if log, err := runUntil(total, 0, syscall.SIGTERM); err != nil {
-				t.Fatalf("%v: %s", err, log)
+			// With nothing to wait for, the signal would come before the program has started.
+			if count("count(*) from b") < total {
+				if log, err := runUntil(total, 0, syscall.SIGTERM); err != nil {
+					t.Fatalf("%v: %s", err, log)
+				}
 			}
 			for _, table := range []string{"a", "b"} {
 				if rows, distinct := count("count(*) from "+table), count("count(distinct id) from "+table); rows != total || distinct != total {

@@ -48,7 +48,7 @@ Events that are rejected again stay in the dead-letter file.`,
 	}
 	set := command.Flags()
 	set.StringArrayVar(&v.vars, "var", nil, "define a variable, as `name=value`")
-	v.projectFlags.register(set)
+	v.register(set)
 	v.instance.register(set)
 	return command
 }

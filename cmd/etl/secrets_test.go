@@ -145,6 +145,9 @@ func TestSecretsStayHidden(t *testing.T) {
 	for _, c := range leaks() {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
+			if strings.Contains(c.step, "@POSTGRES@") {
+				testserver.Postgres(t) // A flow waits for a server that is down.
+			}
 			var told listener
 			echo := httptest.NewServer(&told)
 			defer echo.Close()

@@ -89,7 +89,7 @@ func hide(command *cobra.Command, flags ...string) {
 func (v *sharpETLInvocation) flags(command *cobra.Command) {
 	set := command.Flags()
 	set.SortFlags = false
-	v.projectFlags.register(set)
+	v.register(set)
 	v.engineFlag(set)
 	set.StringVar(&v.overrides, "override", "", "override settings, as `key=value,key=value`")
 	v.headerFlags(set)

@@ -18,7 +18,7 @@ import (
 // lines implements files.Part.Lines. Keys are those of the source.
 func (t *table) lines(hasHeader bool, keys cells.Keys) *files.Lines {
 	usual := dialect{sep: t.sep, quote: '"', escape: '"', newline: '\n'}
-	if t.dialect != usual || len(t.sep) != 1 || !strings.Contains(",;|\t", t.sep) || keys != (cells.Keys{}) ||
+	if t.dialect != usual || len(t.sep) != 1 || !strings.ContainsAny(t.sep, ",;|\t") || keys != (cells.Keys{}) ||
 		!t.file.IsPlainText(t.encoding) || t.fields != len(t.schema) || t.totalRow == skipTotal {
 		return nil
 	}

@@ -230,7 +230,7 @@ func (s *sink) clusterTakes(on sql.Cluster, schema rows.Schema, stage *stage) (b
 			return false, nil
 		}
 	}
-	if schema.DistinctIgnoringCase() != nil || schema.Index(folderColumn) >= 0 {
+	if namesClash := schema.DistinctIgnoringCase() != nil || schema.Index(folderColumn) >= 0; namesClash {
 		return false, nil
 	}
 	return offload.Shares(s.env, s.path)

@@ -75,7 +75,7 @@ func (s *sink) fit(ctx context.Context, in rows.Stream) (f *fitted, err error) {
 			offload.Accept(s.env, "writes the table")
 			return f, nil
 		}
-		defer f.Pinned.Close(ctx)
+		defer f.Close(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -47,7 +47,8 @@ func (r *run) scanOn(ctx context.Context, on sql.Cluster, all []files.File, sche
 			}
 			converted, known := offload.Convert(sql.Spark.QuoteName(from.Name), from, to)
 			// Uniting files only widens, so a doubt about exact numbers is idle.
-			if value = converted.Value; !known || !from.Type.Equal(to) && !(from.Type.Kind.IsInteger() && to.Kind.IsInteger() || to.Kind == rows.Decimal) {
+			exact := from.Type.Equal(to) || from.Type.Kind.IsInteger() && to.Kind.IsInteger() || to.Kind == rows.Decimal
+			if value = converted.Value; !known || !exact {
 				return scan, fmt.Sprintf("column %q", column.Name), nil
 			}
 		}

@@ -27,7 +27,7 @@ func (k FileKeys) Check() error {
 	return nil
 }
 
-// Path returns the file's absolute path. A connection's URL is system:PATH,
+// Path returns the file's absolute path. A connection's URL is PATH, system:PATH,
 // system://PATH or jdbc:system:PATH, and its parameters are ignored.
 func (k FileKeys) Path(env *datasource.Env, system string) (string, error) {
 	if err := k.Check(); err != nil {
@@ -51,7 +51,10 @@ func (k FileKeys) Path(env *datasource.Env, system string) (string, error) {
 }
 
 func pathOfURL(address, system string) (string, bool) {
-	scheme, path, _ := strings.Cut(strings.TrimPrefix(address, "jdbc:"), ":")
+	scheme, path, hasScheme := strings.Cut(strings.TrimPrefix(address, "jdbc:"), ":")
+	if !hasScheme && scheme == address {
+		return address, address != ""
+	}
 	if !strings.EqualFold(scheme, system) {
 		return "", false
 	}

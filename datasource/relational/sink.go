@@ -61,10 +61,13 @@ func OpenSink(ctx context.Context, env *datasource.Env, conn Conn, dialect *Dial
 func (s *Sink) InsertIfKeyless() {
 	if s.mode == datasource.Upsert && s.table != nil && len(s.table.PrimaryKey)+len(s.keys.PrimaryKeys) == 0 {
 		s.mode = datasource.Append
-		s.env.Log.Warn("the table has no primary key, so the upsert inserts every row, and repeating it doubles them; set primaryKeys, or writeMode=append",
+		s.env.Log.Warn("the table has no primary key, so the upsert inserts every row, and running a finished window again doubles them; set primaryKeys, or writeMode=append",
 			"table", s.name.String())
 	}
 }
+
+// Appends implements datasource.Keyless.
+func (s *Sink) Appends() bool { return s.mode == datasource.Append }
 
 // Declared implements datasource.Sink.
 func (s *Sink) Declared() rows.Schema {
