@@ -102,7 +102,9 @@ func (r *records) survey(field, from int, evidence *cells.Evidence) {
 	c := r.column(field)
 	for row := from; row < min(from+tileRows, len(r.lines)); row++ {
 		text, isValue := c.at(row)
-		if !isValue {
+		if len(text) == 0 {
+			continue
+		} else if !isValue {
 			var null bool
 			if text, null = r.value(text); null {
 				continue
@@ -118,7 +120,10 @@ func (r *records) convert(field, from, to int, b *rows.Builder, parse rows.Parse
 	c := r.column(field)
 	for row := from; row < to; row++ {
 		text, isValue := c.at(row)
-		if !isValue {
+		if len(text) == 0 {
+			b.Null()
+			continue
+		} else if !isValue {
 			var null bool
 			if text, null = r.value(text); null || len(text) == 0 && (!isText || r.table.emptyIsNull) {
 				b.Null()

@@ -46,6 +46,11 @@ func (b *Builder) Null() {
 	b.nulls = append(b.nulls, int32(b.length))
 	b.length++
 	switch {
+	// A constant width is a plain store, and any other a call.
+	case b.width == 4:
+		b.values = binary.LittleEndian.AppendUint32(b.values, 0)
+	case b.width == 8:
+		b.values = binary.LittleEndian.AppendUint64(b.values, 0)
 	case b.width > 0:
 		b.values = append(b.values, make([]byte, b.width)...)
 	case b.offsets != nil:

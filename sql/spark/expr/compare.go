@@ -9,15 +9,6 @@ import (
 	"github.com/etl-run/etl/internal/rows"
 )
 
-// Comparable returns both values in the type in which a comparison takes them.
-func Comparable(s Session, left, right Value) (Value, Value, error) {
-	common, err := comparisonType(left, right)
-	if err != nil {
-		return Value{}, Value{}, err
-	}
-	return convert(s, left, common), convert(s, right, common), nil
-}
-
 func comparisonType(left, right Value) (common Type, err error) {
 	a, b := literalTypes(left, right)
 	if b.Kind == String {
