@@ -58,7 +58,7 @@ func (c Catalog) Tables(ctx context.Context, database string) (names []string, e
 	views, err := c.lookup(ctx, "show views in %s", sql.Spark.QuoteName(database))
 	for _, row := range all {
 		isView := slices.ContainsFunc(views, func(view []string) bool { return slices.Equal(view[:2], row[:2]) })
-		if name := row[1]; !isView && name != receiptsTable && !strings.HasPrefix(name, copyPrefix) {
+		if name := row[1]; !isView && name != receiptsTable && !strings.HasPrefix(name, copyPrefix) && !strings.HasPrefix(name, trialPrefix) {
 			names = append(names, name)
 		}
 	}
@@ -72,6 +72,8 @@ type table struct {
 	name datasource.TableName
 	// details are the rows of "describe extended" that follow the columns, by their label.
 	details map[string]string
+	// declared has the type of each column as its DDL spells it, such as varchar(3).
+	declared map[string]string
 }
 
 func (c Catalog) find(ctx context.Context, name datasource.TableName) (*table, error) {
@@ -81,12 +83,14 @@ func (c Catalog) find(ctx context.Context, name datasource.TableName) (*table, e
 	} else if err != nil {
 		return nil, err
 	}
-	t, section := &table{name: name, details: map[string]string{}}, ""
+	t, section := &table{name: name, details: map[string]string{}, declared: map[string]string{}}, ""
 	for _, row := range described {
 		switch label := row[0]; {
 		case label == "" || label == "# col_name":
 		case strings.HasPrefix(label, "# ") && row[1] == "":
 			section = label
+		case section == "":
+			t.declared[label] = row[1]
 		case section == "# Partition Information":
 			t.PartitionBy = append(t.PartitionBy, label)
 		case section == "# Detailed Table Information":

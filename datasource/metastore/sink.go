@@ -187,6 +187,9 @@ func (s *sink) create(ctx context.Context, columns string) error {
 
 func (s *sink) store(ctx context.Context, fresh *fitted, created bool) error {
 	query, stored := fresh.query(s.table.Columns), fresh.Count
+	if err := s.ensureExact(ctx, s.table, query); err != nil {
+		return err
+	}
 	if s.Mode == datasource.MergeWrite {
 		merged, err := s.merge(ctx, query)
 		if err != nil {

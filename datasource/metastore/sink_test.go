@@ -152,6 +152,34 @@ func TestCutOverwriteIsCompleted(t *testing.T) {
 	r.expect("2")
 }
 
+func TestValueThatTheTableWouldChange(t *testing.T) {
+	t.Parallel()
+	const text = "row format delimited fields terminated by ',' stored as textfile"
+	for name, c := range map[string]struct{ definition, fits, misfit, want string }{
+		"varchar":   {"(id int, v varchar(3)) using parquet", "'abc'", "'abcd'", `column "v": "abcd" is too long for varchar(3)`},
+		"nested":    {"(id int, v array<varchar(3)>) using parquet", "array('abc')", "array('abcd')", "EXCEED_LIMIT_LENGTH"},
+		"partition": {"(id int, v timestamp) using parquet partitioned by (v)", "timestamp '2024-10-27 02:30:00+02:00'", "timestamp '2024-10-27 02:30:00+01:00'", "partition's name"},
+		"separator": {"(id int, v char(5)) " + text, "'a'", "'a,b'", `column "v": the table's file format would not give "a,b" back`},
+		"null":      {"(id int, v string) " + text + " tblproperties ('serialization.null.format' = 'none')", "null", "'none'", `"none"`},
+		"extra row": {"(id int, v map<string, string>) " + text, "map('a', 'b')", `map('a', 'b\n')`, "file format would"},
+		"csv":       {"(id int, v timestamp) using csv options (path " + sql.Spark.QuoteString(t.TempDir()) + ")", "timestamp '2024-03-01'", "timestamp '2024-03-01 00:00:00.000001'", `column "v"`},
+		"orc":       {"(id int, v date) stored as orc", "date '1500-01-01'", "date '1582-10-10'", `column "v"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRun(t, "set spark.sql.session.timeZone = Europe/Berlin; create table DB.t "+c.definition)
+			_, err := r.step(datasource.Overwrite, "select 1 as id, "+c.fits+" as v")
+			r.must(err)
+			if _, err := r.step(datasource.Overwrite, "select 2 as id, "+c.misfit+" as v"); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("got %v, want %s", err, c.want)
+			}
+			r.expect("1")
+			if tables, err := offload.Lookup(t.Context(), r.cluster, "show tables in "+r.database); len(tables) != 1 {
+				t.Errorf("the database has %q (%v)", tables, err)
+			}
+		})
+	}
+}
+
 func TestDropFromExternalTable(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, "create table DB.t (id int, month int) using parquet partitioned by (month) location "+sql.Spark.QuoteString(t.TempDir())+
