@@ -250,3 +250,10 @@ func TestSecretsTravelAsParameters(t *testing.T) {
 	e, ctx := open(t), sql.WithSecrets(context.Background(), func() []string { return secrets })
 	expect(t, show(e.Query(ctx, script)), "Bearer it's-a-token,true")
 }
+
+func TestTypedLiteralsTakeFetchedValues(t *testing.T) {
+	t.Parallel()
+	ctx := sql.WithSecrets(t.Context(), func() []string { return []string{"2024-01-01 10:00:00 UTC", "3 days 2 hours", "cafebabe"} })
+	const query = "select timestamp '2024-01-01 10:00:00 UTC' + interval '3 days 2 hours', length(x'cafebabe')"
+	expect(t, show(open(t).Query(ctx, query)), "2024-01-04 13:00:00+01:00,4")
+}

@@ -24,6 +24,9 @@ var macros = map[string][]string{
 	},
 }
 
+// literalTypes start the literals whose string cannot be a parameter.
+var literalTypes = []string{"date", "timestamp", "timestamp_ltz", "timestamp_ntz", "interval"}
+
 // statement is a statement as it is sent: with macros expanded, and secrets as parameters.
 type statement struct {
 	text      string
@@ -52,6 +55,7 @@ func prepare(written sql.Statement, secrets []string) statement {
 	}
 	for i, token := range code {
 		switch {
+		case token.Kind == sql.String && i > 0 && slices.ContainsFunc(literalTypes, code[i-1].Is):
 		case token.Kind == sql.String && len(secrets) > 0:
 			s.hide(token, secrets)
 		case token.Kind == sql.Word && (i == 0 || !slices.ContainsFunc([]string{".", "with", "as", "table", "view", "into", "exists", "function", ")"}, code[i-1].Is)):
@@ -71,7 +75,7 @@ func prepare(written sql.Statement, secrets []string) statement {
 func (s *statement) hide(token *sql.Token, secrets []string) {
 	parsed, _ := syntax.ParseExpression(token.Text) // What does not parse is left to Spark.
 	literal, ok := parsed.(*syntax.Literal)
-	if !ok {
+	if !ok || literal.Kind != syntax.String {
 		return
 	}
 	for _, secret := range secrets {
