@@ -13,7 +13,7 @@ import (
 )
 
 // bulkPath leaves all that is not read out of the answer.
-const bulkPath = "_bulk?filter_path=items.*.status,items.*.error"
+const bulkPath = "_bulk?filter_path=items.*.status,items.*.error,items.*.failure_store"
 
 type reason struct {
 	Type, Reason string
@@ -32,6 +32,19 @@ func (r *reason) String() string {
 type outcome struct {
 	Status int
 	Error  *reason
+	diversion
+}
+
+// diversion is how Elasticsearch tells, in an answer of success, that a data stream has refused the document.
+type diversion struct {
+	FailureStore string `json:"failure_store"`
+}
+
+func (d diversion) fault(it *item) error {
+	if d.FailureStore != "used" {
+		return nil
+	}
+	return fmt.Errorf("the data stream %s put the document in its failure store; search %s::failures for the reason", rows.Quote(it.Target), it.Target)
 }
 
 // writeBulk halves a request that is refused whole, as it is for its size or for one malformed update.
@@ -130,6 +143,7 @@ func (s *sink) readOutcomes(answer *httpclient.Response, items []*item) error {
 		}
 		// A document that is already gone is a 404 without an error.
 		if o.Error == nil && (o.Status/100 == 2 || o.Status == http.StatusNotFound && s.config.Action == actionDelete) {
+			items[i].err = o.fault(items[i])
 			continue
 		}
 		refusal := fmt.Errorf("index %s answered %d: %.600s", rows.Quote(items[i].Target), o.Status, o.Error.String())

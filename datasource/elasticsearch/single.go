@@ -48,9 +48,9 @@ func (s *sink) writeOne(ctx context.Context, it *item) error {
 	answer, err := s.do(ctx, s.request(it.Event))
 	refusal, refused := errors.AsType[*httpclient.StatusError](err)
 	switch {
-	case err == nil && !hasResult(answer.Body):
-		return strangeAnswer(answer)
-	case err == nil, event.IsRetryable(err):
+	case err == nil:
+		return readResult(answer, it)
+	case event.IsRetryable(err):
 		it.err = err
 		return nil
 	case !refused:
@@ -61,9 +61,16 @@ func (s *sink) writeOne(ctx context.Context, it *item) error {
 	return s.settle(it, refusal.Status, err)
 }
 
-func hasResult(body []byte) bool {
-	var answer struct{ Result string }
-	return json.Unmarshal(body, &answer) == nil && answer.Result != ""
+func readResult(answer *httpclient.Response, it *item) error {
+	var stored struct {
+		Result string
+		diversion
+	}
+	if json.Unmarshal(answer.Body, &stored) != nil || stored.Result == "" {
+		return strangeAnswer(answer)
+	}
+	it.err = stored.fault(it)
+	return nil
 }
 
 func (s *sink) request(e *event.Event) httpclient.Request {

@@ -32,6 +32,8 @@ const (
 type sink struct {
 	*cluster
 	config SinkConfig
+	// ownIDs says that each ID was made up for its event, so a document in its way is an earlier attempt's.
+	ownIDs bool
 }
 
 // OpenSink implements event.SinkConfig. It makes no request, so that on_retry works from the first event.
@@ -47,7 +49,7 @@ func (c *SinkConfig) OpenSink(_ context.Context, env *datasource.Env, _ []byte) 
 	if err != nil {
 		return nil, err
 	}
-	return &sink{hosts, *c}, nil
+	return &sink{cluster: hosts, config: *c}, nil
 }
 
 // Batch implements event.Batching.
@@ -107,6 +109,9 @@ func (s *sink) check(e *event.Event) error {
 	if s.config.Action != actionDelete && !bytes.HasPrefix(bytes.TrimSpace(e.Body), []byte("{")) {
 		return errors.New("the document is not a JSON object")
 	}
+	if s.config.Action == actionUpdate {
+		return checkUpdate(e.Body)
+	}
 	return nil
 }
 
@@ -133,6 +138,8 @@ func (s *sink) settle(it *item, status int, refusal error) error {
 		return fmt.Errorf("%w; check the login, its rights, and that the index is writable", refusal)
 	case status == http.StatusMethodNotAllowed, status == http.StatusProxyAuthRequired:
 		return refusal
+	case status == http.StatusConflict && s.ownIDs:
+		it.err = nil
 	case status == http.StatusConflict && s.config.Action == actionCreate:
 		it.exists = true
 	case status == http.StatusConflict, mayPass(status):

@@ -172,3 +172,27 @@ func TestLoginAndAuthority(t *testing.T) {
 	c.User, c.Password = "ann", secret.New("right")
 	equal(t, write(t, c, "", answered("k", 200)), "s")
 }
+
+func TestFailureStoreIsAFailure(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/_bulk" && !strings.Contains(r.URL.RawQuery, "failure_store") {
+			t.Error("filter_path hides the failure store")
+		}
+		fmt.Fprint(w, `{"result":"created","failure_store":"used","items":[{"create":{"status":201,"failure_store":"used"}}]}`)
+	})
+	for _, bulk := range []bool{false, true} {
+		equal(t, write(t, at("create", bulk, url), "", doc{"logs", "", "{}"}), "f")
+	}
+}
+
+func TestUpdateRefusesWhatItWouldRound(t *testing.T) {
+	for value, exact := range map[string]bool{
+		"0.30000000000000004": true, "-4.500000000000000000": true, "1.2345678901234568E16": true, "0.0000000000000000": true,
+		"9007199254740993": true, `"12345678901234567.89"`: true,
+		"12345678901234567.89": false, "[1,-0.1000000000000000001]": false, "9007199254740993.0": false, "1.0000000000000000e999": false,
+	} {
+		if err := checkUpdate([]byte(`{"doc":{"n":` + value + `}}`)); exact != (err == nil) {
+			t.Errorf("%s: %v", value, err)
+		}
+	}
+}

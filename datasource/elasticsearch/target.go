@@ -2,13 +2,14 @@ package elasticsearch
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
@@ -31,7 +32,7 @@ var Connector = &datasource.Connector{
 type target struct {
 	ConnectionName string   `key:"connectionName" help:"An HTTP connection, whose URL may list several hosts. Without it, the settings es.nodes, es.port and es.net.* apply."`
 	Index          string   `key:"tableName" required:"true" help:"The index, alias or data stream."`
-	PrimaryKeys    []string `key:"primaryKeys" help:"The columns that make the document's ID. Without them the server makes one up, and a repeated write adds the rows again."`
+	PrimaryKeys    []string `key:"primaryKeys" help:"The columns that make the document's ID. Without them one is made up, and a repeated step adds the rows again."`
 }
 
 // Validate implements datasource.Validator.
@@ -60,7 +61,7 @@ func (t *target) Open(_ context.Context, env *datasource.Env, mode datasource.Wr
 		action = actionDelete
 	default:
 	}
-	return &rowSink{&sink{hosts, SinkConfig{Action: action, Bulk: true}}, t, env}, nil
+	return &rowSink{&sink{cluster: hosts, config: SinkConfig{Action: action, Bulk: true}, ownIDs: len(t.PrimaryKeys) == 0}, t, env}, nil
 }
 
 type rowSink struct {
@@ -104,9 +105,12 @@ func (s *rowSink) encoder(schema rows.Schema) (spool.Encoder, error) {
 			return nil, fmt.Errorf("primaryKeys: the result has no column %s", name)
 		}
 	}
+	madeUp := newIDs()
 	return func(batch arrow.RecordBatch) func(int) ([]byte, []byte, error) {
-		document := rows.NewJSONFormatter(rows.StructOf(schema), array.RecordToStructArray(batch), s.env.Zone)
-		idOf := identifier(schema, batch, keys)
+		document, idOf := documents(schema, batch, s.env.Zone), madeUp
+		if !s.ownIDs {
+			idOf = identifier(schema, batch, keys)
+		}
 		var body []byte
 		return func(row int) ([]byte, []byte, error) {
 			switch s.config.Action {
@@ -114,6 +118,9 @@ func (s *rowSink) encoder(schema rows.Schema) (spool.Encoder, error) {
 				body = document(body[:0], row)
 			case actionUpdate:
 				body = append(document(append(body[:0], `{"doc_as_upsert":true,"doc":`...), row), '}')
+				if err := checkUpdate(body); err != nil { // before any row is sent
+					return nil, nil, err
+				}
 			}
 			id, err := idOf(row)
 			return id, body, err
@@ -121,12 +128,40 @@ func (s *rowSink) encoder(schema rows.Schema) (spool.Encoder, error) {
 	}, nil
 }
 
+// documents writes each row as a JSON object.
+func documents(schema rows.Schema, batch arrow.RecordBatch, zone *time.Location) rows.Formatter {
+	labels, formats := make([][]byte, len(schema)), make([]rows.Formatter, len(schema))
+	for i, column := range schema {
+		labels[i] = append(rows.AppendJSONString([]byte{','}, []byte(column.Name)), ':')
+		formats[i] = rows.NewJSONFormatter(column.Type, batch.Column(i), zone)
+		if kind := column.Type.Kind; kind == rows.Float32 || kind == rows.Float64 {
+			formats[i] = withPoint(formats[i])
+		}
+	}
+	labels[0][0] = '{'
+	return func(dst []byte, row int) []byte {
+		for i, format := range formats {
+			dst = format(append(dst, labels[i]...), row)
+		}
+		return append(dst, '}')
+	}
+}
+
+// newIDs numbers the rows of one write. With IDs of the server's, a request
+// that is sent again because its answer was lost would double its rows.
+func newIDs() func(int) ([]byte, error) {
+	const randomLetters = 20
+	id, count := []byte(rand.Text()), int64(0)
+	return func(int) ([]byte, error) {
+		count++
+		id = strconv.AppendInt(id[:randomLetters], count, 10)
+		return id, nil
+	}
+}
+
 // identifier gives one key's text, and several as a JSON array, which no other
 // values spell. Instants are in UTC, so that the job's zone does not change an ID.
 func identifier(schema rows.Schema, batch arrow.RecordBatch, keys []int) func(row int) ([]byte, error) {
-	if len(keys) == 0 {
-		return func(int) ([]byte, error) { return nil, nil }
-	}
 	formatter := rows.NewJSONFormatter
 	if len(keys) == 1 {
 		formatter = rows.NewFormatter
