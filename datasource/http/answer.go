@@ -74,6 +74,9 @@ func (s *source) rowsOf(response *httpclient.Response, path *jsonpath.Path, page
 		return nil, err
 	}
 	documents, err := documentsOf(response, content)
+	if err := s.refusePartial(response, documents); err != nil {
+		return nil, err
+	}
 	switch {
 	case err != nil && s.hasEffect() && path.IsRoot() && !strings.Contains(response.Header.Get("Content-Type"), "json"):
 		// The request has done its work, and the answer is a mere OK.

@@ -201,6 +201,9 @@ func (p *pager) step(page page) error {
 		p.done = !promised
 	}
 	if p.total != nil {
+		if _, _, stoppedCounting := page.hits(); stoppedCounting {
+			return errors.New("the server has stopped counting the hits, so totalPath is too low; ask with track_total_hits=true")
+		}
 		// Some services tell it on the first page only.
 		if total, err := strconv.ParseInt(plain(page.at(p.total)), 10, 64); err == nil {
 			p.expected = total
@@ -235,6 +238,8 @@ func (p *pager) follow(page page, promised bool) (err error) {
 	digest := sha256.Sum256([]byte(cursor))
 	// A cursor that stays is a scroll, or the tip of a feed.
 	switch stays := cursor == p.cursor; {
+	case stays && cursor != "" && page.Resent && p.total == nil:
+		return errors.New("an answer was lost and the cursor stays the same, as a scroll's does, so a page may have been skipped; run the job again, or set totalPath")
 	case cursor == "" || next.Kind() == 'f' || stays && len(page.items) == 0:
 		if p.done = true; promised {
 			return errors.New("hasMorePath says that more pages follow, but the answer does not point to one; check nextPath")

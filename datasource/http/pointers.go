@@ -80,16 +80,21 @@ func nextLink(header http.Header) string {
 	return ""
 }
 
-var showsMore = regexp.MustCompile(`(?i)^((@odata\.)?next([_-]?(page|cursor|url|link|token|offset|records))*|has[_-]?(more|next([_-]?page)?))$`)
+var showsMore = regexp.MustCompile(`(?i)^((@odata\.)?next([_-]?(page|cursor|url|link|token|offset|records|marker))*|(next[_-]?)?continuation[_-]?token|has[_-]?(more|next([_-]?page)?))$`)
 
 // refuseMore fails if an answer with a list shows that it has further pages, which would be lost.
 func (p page) refuseMore(advice string) error {
-	if _, members := jsonpath.Children(p.document); !p.isList && !slices.ContainsFunc(members, isArray) {
+	if _, values := jsonpath.Children(p.document); !p.isList && !slices.ContainsFunc(values, isArray) {
 		return nil
 	}
 	sign := signOfMore(p.document, "$", 4)
-	if nextLink(p.Header) != "" {
+	switch held, total, stoppedCounting := p.hits(); {
+	case nextLink(p.Header) != "":
 		sign = "its Link header"
+	case p.isRange():
+		sign = "its Content-Range or status 206"
+	case held > 0 && (held < total || stoppedCounting && held == total):
+		sign = "$.hits.total"
 	}
 	if sign == "" {
 		return nil

@@ -18,6 +18,7 @@ type source struct {
 	RequestKeys
 	Path         keys.JSONPath `key:"jsonPath" default:"$" help:"Where the rows are in the answer, as in $.data or $.shops[*].id."`
 	AllowNoMatch bool          `key:"allowNoMatch" default:"false" help:"An answer that lacks what jsonPath names has no rows, instead of being an error."`
+	AllowPartial bool          `key:"allowPartial" default:"false" help:"Take the rows of an answer that says it is [incomplete](http.md#incomplete-answers), instead of failing."`
 	Columns      string        `key:"columns" uniform:"true" help:"Column types, as in: id bigint, paid_at timestamptz. Other columns are inferred; a listed one that the answers lack is NULL."`
 	Result       string        `key:"result" uniform:"true" oneof:"rows,text" help:"Typed rows, or one row with one text column. It is text in a workflow= file, in HttpTransformer and with splitBy, and else rows."`
 	FieldName    string        `key:"fieldName" uniform:"true" default:"value" help:"The column for the text, or for matches that are not objects."`

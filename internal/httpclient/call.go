@@ -33,6 +33,8 @@ type call struct {
 	// token is the OAuth2 token in header, and renewed says that one was refused before it.
 	token   string
 	renewed bool
+	// unrefused counts the requests sent, by the transport's own retries too, but those that were redirected or turned away.
+	unrefused atomic.Int64
 }
 
 func (c *Client) newCall(request Request) (*call, error) {
@@ -115,7 +117,10 @@ func (k *call) exchange(ctx context.Context, consume func(*Response, io.Reader) 
 	})
 	defer silence.Stop()
 	var sent atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() {
+		sent.Store(true)
+		k.unrefused.Add(1)
+	}})
 	broken := func(err error) error { return k.brokenError(cmp.Or(context.Cause(ctx), err), sent.Load()) }
 
 	for method, body := k.Method, k.Body; ; {
@@ -140,8 +145,11 @@ func (k *call) exchange(ctx context.Context, consume func(*Response, io.Reader) 
 		})
 		location := response.Header.Get("Location")
 		redirected := location != "" && slices.Contains([]int{301, 302, 303, 307, 308}, response.StatusCode)
+		if class := response.StatusCode / 100; class == 3 || class == 4 {
+			k.unrefused.Add(-1)
+		}
 		if response.StatusCode/100 == 2 {
-			err = consume(&Response{Status: response.StatusCode, Header: response.Header, URL: address, call: k}, content)
+			err = consume(&Response{Status: response.StatusCode, Header: response.Header, URL: address, Resent: k.unrefused.Load() > 1, call: k}, content)
 		} else if start, _ := io.ReadAll(io.LimitReader(content, 16<<10)); !redirected { // The status says enough.
 			err = k.statusError(response, start)
 		}

@@ -51,7 +51,7 @@ func (e *passingError) Unwrap() error { return e.error }
 func (k *call) statusError(response *http.Response, body []byte) error {
 	status := response.StatusCode
 	var err error = &StatusError{Status: status, Excerpt: k.excerpt(body)}
-	wait, asked := retryAfter(response.Header)
+	wait, asked := RetryAfter(response.Header)
 	switch {
 	// These say that the request was not carried out. GitHub throttles with 403.
 	case status == http.StatusTooManyRequests, asked && (status == http.StatusServiceUnavailable || status == http.StatusForbidden):
@@ -94,8 +94,8 @@ func (k *call) ifRepeatable(err *passingError) error {
 	return fmt.Errorf("%w; the %s may have taken effect, so it is not retried", err.error, k.Method)
 }
 
-// retryAfter reads seconds or a date, which it measures by the server's own clock.
-func retryAfter(header http.Header) (wait time.Duration, ok bool) {
+// RetryAfter reads seconds or a date, which it measures by the server's own clock.
+func RetryAfter(header http.Header) (wait time.Duration, ok bool) {
 	text := header.Get("Retry-After")
 	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 {
 		return time.Duration(min(seconds, 1e9) * float64(time.Second)), true

@@ -57,6 +57,8 @@ type Response struct {
 	URL *url.URL
 	// Body is set by Do.
 	Body []byte
+	// Resent says that the server may have carried out an earlier attempt too.
+	Resent bool
 
 	call *call
 }
