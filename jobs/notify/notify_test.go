@@ -182,6 +182,7 @@ func TestWebhookFailures(t *testing.T) {
 	}{
 		{[]int{429, 503, 0}, 4, "<nil>"},
 		{[]int{500, 500, 500, 502}, 4, "502 Bad Gateway (tried 4 times)"},
+		{[]int{408}, 2, "<nil>"},
 		{[]int{404}, 1, "404 Not Found"},
 		{[]int{307}, 1, "redirects are not followed"},
 	} {
@@ -197,6 +198,18 @@ func TestWebhookFailures(t *testing.T) {
 	got := fmt.Sprint(Send(t.Context(), settings(t, nil), Report{Job: job(hookAt(gone.URL+"/CANARY", "ALWAYS")), Runs: sampleRuns()}))
 	if !strings.Contains(got, "refused") || strings.Contains(got, "CANARY") || strings.Contains(got, "127.0.0.1") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestRetryAfterMayBeADate(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Date", "Fri, 01 Mar 2024 12:00:00 GMT")
+		w.Header().Set("Retry-After", "Fri, 01 Mar 2024 12:00:20 GMT")
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer server.Close()
+	if pause, _ := (webhook{config.Connection{URL: secret.New(server.URL)}}).post(t.Context(), nil, time.Second); pause != 20*time.Second {
+		t.Errorf("the pause is %s", pause)
 	}
 }
 

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/httpclient"
 	"github.com/etl-run/etl/jobs/runlog"
 	"github.com/etl-run/etl/parser"
 )
@@ -141,9 +141,9 @@ func (w webhook) post(ctx context.Context, body []byte, backoff time.Duration) (
 		return 0, nil
 	case code/100 == 3:
 		return 0, fmt.Errorf("%w, and redirects are not followed; give the final URL", err)
-	case code == http.StatusTooManyRequests, code/100 == 5:
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		return max(backoff, time.Duration(seconds)*time.Second), err
+	case code == http.StatusTooManyRequests, code == http.StatusRequestTimeout, code/100 == 5:
+		asked, _ := httpclient.RetryAfter(response.Header)
+		return max(backoff, asked), err
 	}
 	return 0, fmt.Errorf("%w; check the URL", err)
 }
