@@ -243,6 +243,54 @@ func TestTransactionsAndTable(t *testing.T) {
 	}
 }
 
+func TestMarkerAloneIsCommitted(t *testing.T) {
+	t.Parallel()
+	c := testserver.Kafka(t)
+	topic := c.Topic(1)
+	client := c.Client(kgo.TransactionalID(topic))
+	source := join(t, c, topic, nil)
+	must(0, client.BeginTransaction())
+	fill(t, client, topic, 1, 0, 2)
+	must(0, client.EndTransaction(within(t), kgo.TryAbort))
+	events, at, err := source.Read(within(t))
+	if err != nil || len(events) > 0 {
+		t.Fatal(events, err)
+	}
+	if must(0, source.Commit(within(t), at)); committed(t, c, topic) != 3 {
+		t.Errorf("committed %d", committed(t, c, topic))
+	}
+}
+
+func TestTopicMadeAnew(t *testing.T) {
+	t.Parallel()
+	c := testserver.Kafka(t)
+	topic, admin := c.Topic(1), kadm.NewClient(c.Client())
+	fill(t, c.Client(), topic, 1, 0, 2)
+	r := must(newReader(propertiesOf(listOf(c.Brokers), quiet), []string{topic}, quiet.Log))
+	defer r.Close()
+	read := func(from, to int64) error {
+		return r.read(within(t), datasource.Offsets{topic: {0: from}}, datasource.Offsets{topic: {0: to}}, func(*kgo.Record) error { return nil })
+	}
+	must(0, read(0, 2))
+	table := must((&SourceConfig{Topics: []string{topic}, Properties: listOf(c.Brokers)}).OpenTable(within(t), quiet))
+	defer table.Close()
+	member := join(t, c, topic, nil)
+	take(t, member, 2)
+
+	must(admin.DeleteTopic(within(t), topic))
+	must(admin.CreateTopic(within(t), 1, -1, nil, topic))
+	fill(t, c.Client(), topic, 1, 0, 5)
+	wantError(t, read(2, 5), "has been deleted and made anew")
+	must(0, read(0, 5))
+	// These two may also notice the moment without the topic.
+	eventually(t, "the table fails", func() bool { return table.Err() != nil })
+	var err error
+	for ctx := within(t); err == nil; {
+		_, _, err = member.Read(ctx)
+	}
+	wantError(t, err, "topic")
+}
+
 func TestBrokerRestart(t *testing.T) {
 	t.Parallel()
 	c := testserver.OwnKafka(t)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,7 +24,17 @@ type reader struct {
 	*cluster
 	kafkaclient.Consumer
 	topics []string
-	log    *slog.Logger
+	// ids are the topics' as last seen, and reached is how far each has been read.
+	ids     map[string]topicID
+	reached map[string]bookmark
+	log     *slog.Logger
+}
+
+type topicID = [16]byte
+
+type bookmark struct {
+	id      topicID
+	offsets map[int32]int64
 }
 
 func newReader(properties *kafkaclient.Properties, topics []string, log *slog.Logger) (*reader, error) {
@@ -35,7 +46,10 @@ func newReader(properties *kafkaclient.Properties, topics []string, log *slog.Lo
 		return nil, err
 	}
 	cluster, err := newCluster(properties, log)
-	return &reader{cluster: cluster, Consumer: consumer, topics: slices.Compact(slices.Sorted(slices.Values(topics))), log: log}, err
+	return &reader{
+		cluster: cluster, Consumer: consumer, topics: slices.Compact(slices.Sorted(slices.Values(topics))),
+		ids: map[string]topicID{}, reached: map[string]bookmark{}, log: log,
+	}, err
 }
 
 // Close makes a reader an io.Closer.
@@ -49,6 +63,9 @@ func (r *reader) layout(ctx context.Context) ([]kmsg.MetadataResponseTopic, erro
 	for _, topic := range topics {
 		if err := topicError(*topic.Topic, topic.ErrorCode); err != nil {
 			return nil, err
+		}
+		if topic.TopicID != (topicID{}) { // Brokers before Kafka 2.8 give none.
+			r.ids[*topic.Topic] = topic.TopicID
 		}
 	}
 	return topics, err
@@ -69,14 +86,38 @@ func (r *reader) bounds(ctx context.Context) (starts, ends datasource.Offsets, e
 	return starts, ends, err
 }
 
+// goOn refuses to go on in a topic from the offsets of a deleted one of its name.
+// The new one may already have grown past them, and then no fetch would fail.
+func (r *reader) goOn(from datasource.Offsets) error {
+	for topic, id := range r.ids {
+		last, known := r.reached[topic]
+		if known && last.id != id && maps.Equal(last.offsets, from[topic]) && (datasource.Offsets{topic: last.offsets}).Beyond(nil) > 0 {
+			return madeAnew(topic)
+		}
+		r.reached[topic] = bookmark{id, from[topic]} // The map moves along with the read.
+	}
+	return nil
+}
+
+func madeAnew(topic string) error {
+	return fmt.Errorf("the topic %q has been deleted and made anew, so the offsets that were read no longer apply; "+
+		"to read it from its start, run etl forget for a job, and restart a flow", topic)
+}
+
 // read passes on the messages from from up to to, each partition's in order. It moves from along.
 func (r *reader) read(ctx context.Context, from, to datasource.Offsets, take func(*kgo.Record) error) error {
+	if err := r.goOn(from); err != nil {
+		return err
+	}
 	var topics []kmsg.MetadataResponseTopic
 	for to.Beyond(from) > 0 {
 		var records [][]*kgo.Record
 		err := persist(ctx, r.log, r.Patience, func(ctx context.Context) (err error) {
 			if topics == nil {
-				if topics, err = r.layout(ctx); err != nil {
+				if topics, err = r.layout(ctx); err == nil {
+					err = r.goOn(from)
+				}
+				if err != nil {
 					return err
 				}
 			}
@@ -107,7 +148,7 @@ func (r *reader) read(ctx context.Context, from, to datasource.Offsets, take fun
 func (r *reader) fetch(ctx context.Context, topics []kmsg.MetadataResponseTopic, from, to datasource.Offsets, records *[][]*kgo.Record) error {
 	request := kmsg.NewPtrFetchRequest()
 	request.MaxWaitMillis, request.MinBytes, request.MaxBytes, request.IsolationLevel = 500, 1, r.FetchBytes, isolation(r.ReadCommitted)
-	leader, names := int32(-1), map[[16]byte]string{}
+	leader, names := int32(-1), map[topicID]string{}
 	for _, topic := range topics {
 		name := *topic.Topic
 		names[topic.TopicID] = name

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -51,7 +52,9 @@ func (c *SourceConfig) OpenSource(ctx context.Context, env *datasource.Env, star
 	s := &source{reader: reader, checkpoint: start.Checkpoint, claims: map[partition]*claim{}, interrupt: func() {}, opened: make(chan struct{})}
 	defer close(s.opened)
 	s.alive, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	if _, _, err = reader.bounds(ctx); err == nil {
+	_, _, err = reader.bounds(ctx)
+	ids := maps.Clone(reader.ids)
+	if err == nil {
 		s.client, err = kgo.NewClient(slices.Concat([]kgo.Opt{kgo.MetadataMaxAge(30 * time.Second)}, reader.connection, reader.Options, []kgo.Opt{
 			kgo.ConsumerGroup(reader.Group), kgo.ConsumeTopics(reader.topics...), kgo.KeepControlRecords(),
 			kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()), kgo.AdjustFetchOffsetsFn(s.place),
@@ -63,16 +66,21 @@ func (c *SourceConfig) OpenSource(ctx context.Context, env *datasource.Env, star
 		reader.cluster.Close()
 		return nil, err
 	}
-	s.watching.Go(s.watch)
+	s.watching.Go(func() { s.watch(ids) })
 	return s, nil
 }
 
 // watch keeps the lag true while nothing is read. It also finds what the consumer
 // would retry in silence: an outage, a deleted topic, a login that has lapsed.
-func (s *source) watch() {
+func (s *source) watch(ids map[string]topicID) {
 	for sleep(s.alive, watchEvery) == nil {
 		s.asking.Lock()
 		_, ends, err := s.reader.bounds(s.alive)
+		for topic, id := range ids {
+			if s.reader.ids[topic] != id {
+				err = madeAnew(topic)
+			}
+		}
 		s.asking.Unlock()
 		if err != nil {
 			s.end(err)
@@ -91,7 +99,9 @@ func (s *source) Read(ctx context.Context) ([]event.Event, event.Position, error
 		if err := cmp.Or(context.Cause(ctx), context.Cause(s.alive)); err != nil {
 			return nil, nil, err
 		}
-		if events, at := s.poll(ctx); len(events) > 0 {
+		// Markers of transactions give a position without events. Left uncommitted,
+		// they would count as unread messages once retention has removed them.
+		if events, at := s.poll(ctx); at != nil {
 			return events, at, nil
 		}
 	}
@@ -113,6 +123,9 @@ func (s *source) poll(ctx context.Context) ([]event.Event, position) {
 	defer s.polling.Unlock()
 	fetches := s.client.PollRecords(ctx, eventsPerRead)
 	fetches.EachError(s.report)
+	if fetches.NumRecords() == 0 {
+		return nil, nil
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
