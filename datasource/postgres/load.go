@@ -47,14 +47,16 @@ func (s *session) prepareLoad(ctx context.Context, into *relational.Table, in ro
 			return nil, fmt.Errorf("column %q changed from %s to %s while the step was starting; run it again", f.name, given, f.rows)
 		}
 	}
-	facts, err := s.ask(ctx, "select relkind, pg_catalog.row_security_active(oid) from pg_catalog.pg_class where oid = "+l.oid)
+	// COPY would pass by a rule on inserts, whose ev_type is 3.
+	facts, err := s.ask(ctx, `select relkind = 'v' or pg_catalog.row_security_active(oid)
+		or exists (select from pg_catalog.pg_rewrite where ev_class = c.oid and ev_type = '3') from pg_catalog.pg_class c where oid = `+l.oid)
 	if err != nil {
 		return nil, err
 	}
 	if own, ok := in.(*stream); ok && own.forwardsTo(l.fields) {
 		l.passthrough = own
 	}
-	l.staged = facts[0][0] == "v" || facts[0][1] == "t" || slices.ContainsFunc(l.fields, l.needsCast)
+	l.staged = facts[0][0] == "t" || slices.ContainsFunc(l.fields, l.needsCast)
 	return l, nil
 }
 

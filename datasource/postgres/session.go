@@ -16,6 +16,10 @@ import (
 // transactionSettings keep values exact that travel as text, and let us hear of a cut name.
 const transactionSettings = "set local extra_float_digits = 3; set local intervalstyle = postgres; set local client_min_messages = notice"
 
+// durableCommit keeps a crash of the server from undoing a write that the run log has as finished.
+const durableCommit = `select pg_catalog.set_config('synchronous_commit', 'local', true) where pg_catalog.current_setting('synchronous_commit') = 'off';
+	commit`
+
 // session is one connection. It is the relational.Conn of a target.
 type session struct {
 	*link
@@ -52,6 +56,9 @@ func (s *session) outcome(ctx context.Context, text string, err error) error {
 func (s *session) Exec(ctx context.Context, statement string) (int64, error) {
 	if words := keywords(statement); len(words) > 0 && words[0] == "copy" && slices.Contains(words, "stdin") {
 		return 0, errors.New("COPY FROM STDIN would wait for rows that never come; load them in a step with writeMode=append")
+	}
+	if statement == "commit" {
+		return 0, s.run(ctx, durableCommit)
 	}
 	var changed int64
 	results := s.pg.Exec(ctx, statement)

@@ -17,7 +17,7 @@ const (
 
 // throughStage copies the rows into a temporary table and inserts them from
 // there, between the clauses before and after. That serves what COPY cannot: a
-// view, row-level security, and a column whose values arrive as text.
+// view, a rule, row-level security, and a column whose values arrive as text.
 func (l *load) throughStage(ctx context.Context, before, after string) (int64, error) {
 	var spellings []string
 	for _, f := range l.fields {

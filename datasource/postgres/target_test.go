@@ -114,6 +114,7 @@ func TestKindsOfTable(t *testing.T) {
 		{name: "row security", create: plain + "alter table t enable row level security; create policy p on t using (id < 5); grant all on t to " + role, setting: asRole},
 		{name: "referenced", create: plain + "create table a (id int references t)", check: "insert into a values (1) returning id", want: "1"},
 		{name: "refers to itself", create: "create table t (id int primary key, v text, up int default 1 references t on delete cascade); create table other (id int references t)"},
+		{name: "insert rule", check: "table a", want: "1,1,2", create: plain + "create table a (id int); create rule r as on insert to t do also insert into a values (new.id)"},
 		{name: "delete trigger", check: "table a", want: "old", create: plain + `create table a (v text);
 			create function f() returns trigger language plpgsql as 'begin insert into a values (old.v); return old; end';
 			create trigger g after delete on t for each row execute function f()`},
@@ -132,6 +133,27 @@ func TestKindsOfTable(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCommitWaitsForTheDisk(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	d.sql(`create table t (id int); create table seen (setting text);
+		create function f() returns trigger language plpgsql as $$begin insert into seen values (current_setting('synchronous_commit')); return null; end$$;
+		create constraint trigger at_commit after insert on t initially deferred for each row execute function f()`)
+	for _, setting := range []string{"off", "remote_apply"} {
+		must(t, d.write(datasource.Append, "t", d.rows("id integer", row{"1"}), "options=synchronous_commit="+setting))
+	}
+	d.expect("select setting from seen order by 1", "local,remote_apply")
+}
+
+func TestRowSecurityOffFailsAFilteredRead(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	role, _ := d.newRole()
+	d.sql("create table t as select 1 as id; alter table t enable row level security; grant select on t to " + role)
+	_, _, err := openDatabase(t, d.url+"&row_security=off").read("table t", "options=role="+role)
+	wantError(t, err, "row-level security")
 }
 
 func TestRefusals(t *testing.T) {
