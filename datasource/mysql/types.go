@@ -207,16 +207,6 @@ func (c *conn) keyColumns(ctx context.Context, table relational.Name, key string
 	return names, err
 }
 
-// refuseUnsafe fails if the write could not be undone.
-func (c *conn) refuseUnsafe(ctx context.Context, name relational.Name) error {
-	found, err := c.Lookup(ctx, fmt.Sprintf(`select engine from information_schema.tables join information_schema.engines using (engine)
-		where table_schema = %s and table_name = %s and transactions = 'NO'`, sql.MySQL.QuoteString(name.Schema), sql.MySQL.QuoteString(name.Table)))
-	if len(found) > 0 {
-		return fmt.Errorf("its engine %s cannot roll back, so a failed write would leave part of the rows; run: alter table %s engine=InnoDB", found[0][0], name.Quote(sql.MySQL))
-	}
-	return err
-}
-
 // indexStage indexes the table just loaded, by a prefix of any long column.
 func (c *conn) indexStage(stage, key string) []string {
 	const prefix = 100
