@@ -1,12 +1,14 @@
 package jobs
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/internal/keys"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/parser"
 )
@@ -73,4 +75,21 @@ func (s *stepRun) traceInferred(in rows.Stream, declared rows.Schema) rows.Strea
 		})
 	}
 	return in
+}
+
+// blameInference explains a 12.5 that meets a table which an earlier run may have created from a 12.
+func (s *stepRun) blameInference(err error, declared rows.Schema) error {
+	if declared == nil || !rows.IsFractionInInteger(err) || !slices.ContainsFunc(s.parent.Job.Steps, infersTypes) {
+		return err
+	}
+	return fmt.Errorf("%w. If an earlier run created the table, it inferred this type from whole numbers alone: alter the column to a decimal, "+
+		"and for new tables declare it at the source, as in columns=price decimal(18,2)", err)
+}
+
+// infersTypes reports whether a step's source chooses the types that its key columns leaves open.
+func infersTypes(step *parser.Step) (infers bool) {
+	if create := step.Source.Connector.NewSource; create != nil {
+		_, infers = keys.Find(keys.Of(create()), "columns")
+	}
+	return infers
 }

@@ -164,7 +164,9 @@ func (s *stepRun) write(ctx context.Context, in rows.Stream, sink datasource.Sin
 	if err := s.beginWrite(ctx); err != nil {
 		return 0, err
 	}
-	return sink.Write(ctx, s.traceInferred(in, sink.Declared()))
+	declared := sink.Declared()
+	count, err := sink.Write(ctx, s.traceInferred(in, declared))
+	return count, s.blameInference(err, declared)
 }
 
 func limitRows(in rows.Stream, limit int) rows.Stream {

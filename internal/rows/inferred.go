@@ -1,6 +1,9 @@
 package rows
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
 // The places of a column that is created for inferred decimals. With the fewer, the
 // product of two such columns still leaves DuckDB 20 digits before the point.
@@ -36,6 +39,12 @@ func (c Column) Roomy() Type {
 		}
 	}
 	return t
+}
+
+// IsFractionInInteger reports whether err is about a number with places, where a whole one is needed.
+func IsFractionInInteger(err error) bool {
+	e, ok := errors.AsType[*MisfitError](err)
+	return ok && e.t.Kind.IsInteger() && errors.Is(e.cause, errTooFine)
 }
 
 // MarkInferred returns in with Inferred set on the columns that is accepts.
