@@ -68,19 +68,11 @@ func (c Catalog) trace(ctx context.Context, t *table, ticket sql.Ticket, rows, b
 		return someFiles, nil
 	}
 	// The folder also shows files whose partition the metastore has not heard of.
-	listing, err := c.cluster.Read(ctx, sql.Location{
-		Format: "binaryFile", Paths: []string{offload.EscapeGlob(t.details["Location"])},
-		Options: map[string]secret.Value{"recursiveFileLookup": secret.New("true")},
-	})
-	if isClass(err, "PATH_NOT_FOUND") {
-		return noFiles, nil
-	} else if err != nil {
-		return "", err
-	}
 	// Any later write but an append of ours may have moved the rows to other files.
-	found, err := offload.Lookup(ctx, c.cluster, fmt.Sprintf(`select count_if(contains(path, %s)), count_if(unix_millis(modificationTime) >= %d and not path rlike %s) from listing`,
-		quote("/"+fileName(ticket)), began, quote(`/part-etl-\w+`+regexp.QuoteMeta(appendMark)+`[^/]*$`)), sql.Input{Name: "listing", Rows: listing})
+	found, err := c.listFiles(ctx, t, fmt.Sprintf(`count_if(contains(path, %s)), count_if(unix_millis(modificationTime) >= %d and not path rlike %s)`,
+		quote("/"+fileName(ticket)), began, quote(`/part-etl-\w+`+regexp.QuoteMeta(appendMark)+`[^/]*$`)))
 	switch {
+	case isClass(err, "PATH_NOT_FOUND"):
 	case err != nil:
 		return "", err
 	case found[0][0] != "0":
@@ -89,6 +81,18 @@ func (c Catalog) trace(ctx context.Context, t *table, ticket sql.Ticket, rows, b
 		return untraceable, nil
 	}
 	return noFiles, nil
+}
+
+// listFiles selects from the path and modificationTime of each file in a table's folder.
+func (c Catalog) listFiles(ctx context.Context, t *table, items string) ([][]string, error) {
+	listing, err := c.cluster.Read(ctx, sql.Location{
+		Format: "binaryFile", Paths: []string{offload.EscapeGlob(t.details["Location"])},
+		Options: map[string]secret.Value{"recursiveFileLookup": secret.New("true")},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return offload.Lookup(ctx, c.cluster, "select "+items+" from listing", sql.Input{Name: "listing", Rows: listing})
 }
 
 // countRows counts the table's rows that are in the files of a ticket.
@@ -172,13 +176,32 @@ func (c Catalog) repair(ctx context.Context, t *table) error {
 		return err
 	}
 	var outcome error
-	if visible, err := c.countRows(ctx, t, ticket); err != nil {
-		return err
-	} else if identity == owner && (visible != count || count == 0) {
-		if err := c.insert(context.WithoutCancel(ctx), t, c.cluster.NewTicket(), ticket, true, "table "+quoted(saved.name)); err != nil {
-			return err
+	if identity == owner {
+		if outcome = c.complete(ctx, t, saved, ticket, count); outcome != nil && !errors.Is(outcome, ErrRepaired) {
+			return fmt.Errorf("completing an overwrite of %s that had been cut off: %w; its rows are in %s, so drop that table to give it up", t.name, outcome, saved.name)
 		}
-		outcome = fmt.Errorf("%s: %w", t.name, ErrRepaired)
 	}
 	return errors.Join(outcome, c.exec(ctx, "drop table if exists %s purge", quoted(saved.name)))
+}
+
+// complete returns ErrRepaired if it had to fill t from its saved copy.
+func (c Catalog) complete(ctx context.Context, t, saved *table, ticket sql.Ticket, count int64) error {
+	newest, err := c.listFiles(ctx, saved, "unix_millis(max(modificationTime))")
+	if err != nil {
+		return err
+	}
+	began, err := strconv.ParseInt(newest[0][0], 10, 64)
+	if err != nil {
+		return errors.New("its copy has no files")
+	}
+	switch found, err := c.trace(ctx, t, ticket, count, began); {
+	case err != nil || found == allFiles:
+		return err
+	case found == untraceable:
+		return errors.New("the table has been written since, and would lose those rows")
+	}
+	if err := c.insert(context.WithoutCancel(ctx), t, c.cluster.NewTicket(), ticket, true, "table "+quoted(saved.name)); err != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", t.name, ErrRepaired)
 }

@@ -152,6 +152,17 @@ func TestCutOverwriteIsCompleted(t *testing.T) {
 	r.expect("2")
 }
 
+func TestCutOverwriteSparesLaterRows(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, "create table DB.t using parquet as select 1 as id")
+	r.dyingAt(func(func() error) error { return nil }).dies(datasource.Overwrite, "select 2 as id where false")
+	r.exec("insert overwrite DB.t values (3)")
+	if _, err := r.another().step(datasource.Append, "select 4 as id"); err == nil || !strings.Contains(err.Error(), "has been written since") {
+		t.Errorf("got %v, want to hear of the later write", err)
+	}
+	r.expect("3")
+}
+
 func TestValueThatTheTableWouldChange(t *testing.T) {
 	t.Parallel()
 	const text = "row format delimited fields terminated by ',' stored as textfile"
