@@ -2,6 +2,7 @@ package files
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -23,11 +24,13 @@ import (
 var runBytes int64 = 16 << 20
 
 // About what an array and a row of a run take besides their values.
-const arrayBytes, rowBytes = 300, 12
+const arrayBytes, rowBytes = 300, 8
 
 // group is the rows of one partition, in the order that they came in.
 type group struct {
 	folder string
+	// number is its place among all groups, until they are put in order.
+	number int32
 	count  int
 	// spilled numbers its batches in the spill file, which take spilledBytes.
 	spilled      []int32
@@ -45,7 +48,7 @@ type groups struct {
 
 	// The run that is being gathered, and the group of each of its rows.
 	batches []arrow.RecordBatch
-	owners  []*group
+	owners  []int32
 	size    int64
 
 	sorted    arrow.RecordBatch
@@ -72,8 +75,9 @@ func divide(ctx context.Context, in rows.Stream, how Partitioning, keys, data []
 			g.size += arrayBytes + int64(column.Data().SizeInBytes())
 		}
 	}
+	err := g.sortRun()
 	slices.SortFunc(g.all, func(a, b *group) int { return strings.Compare(a.folder, b.folder) })
-	if err := g.sortRun(); err != nil || g.spill == nil {
+	if err != nil || g.spill == nil {
 		return g, err
 	}
 	return g, g.spill.finish()
@@ -81,25 +85,33 @@ func divide(ctx context.Context, in rows.Stream, how Partitioning, keys, data []
 
 // assign finds the group of each row. As text, values that SQL holds equal, such as 0.0 and -0.0, are as apart as their folders.
 func (g *groups) assign(schema rows.Schema, batch arrow.RecordBatch, keys []int) {
-	formatters, columns := make([]rows.Formatter, len(keys)), make([]arrow.Array, len(keys))
+	formatters, identities, columns := make([]rows.Formatter, len(keys)), make([]rows.Formatter, len(keys)), make([]arrow.Array, len(keys))
 	for i, key := range keys {
 		columns[i] = batch.Column(key)
 		formatters[i] = rows.NewFormatter(schema[key].Type, columns[i], g.how.Zone)
+		if identities[i] = formatters[i]; schema[key].Type.Kind == rows.Date {
+			// The usual key is spared being spelled for each row.
+			days := rows.Fixed[uint32](columns[i])
+			identities[i] = func(key []byte, row int) []byte { return binary.BigEndian.AppendUint32(key, days[row]) }
+		}
 	}
-	var key []byte
+	var key, lastKey []byte
+	var owner *group
 	for row := range int(batch.NumRows()) {
-		key = key[:0]
+		key, lastKey = lastKey[:0], key
 		for i, column := range columns {
 			start := -1 // of NULL
 			if column.IsValid(row) {
 				start = len(key)
-				key = formatters[i](key, row)
+				key = identities[i](key, row)
 			}
 			key = binary.BigEndian.AppendUint32(key, uint32(start))
 		}
-		owner := g.byKey[string(key)]
+		if !bytes.Equal(key, lastKey) {
+			owner = g.byKey[string(key)]
+		}
 		if owner == nil {
-			owner = &group{}
+			owner = &group{number: int32(len(g.all))}
 			for i, column := range columns {
 				value := partitionValue{column: schema[keys[i]].Name, null: column.IsNull(row)}
 				if !value.null {
@@ -109,7 +121,7 @@ func (g *groups) assign(schema rows.Schema, batch arrow.RecordBatch, keys []int)
 			}
 			g.byKey[string(key)], g.all = owner, append(g.all, owner)
 		}
-		g.owners = append(g.owners, owner)
+		g.owners = append(g.owners, owner.number)
 	}
 }
 
@@ -122,8 +134,8 @@ func (g *groups) sortRun() error {
 	if err != nil {
 		return err
 	}
-	for _, owner := range g.owners {
-		owner.end++
+	for _, number := range g.owners {
+		g.all[number].end++
 	}
 	next := 0
 	for _, one := range g.all {
@@ -131,7 +143,8 @@ func (g *groups) sortRun() error {
 		one.start, one.end, next = next, next, next+one.end
 	}
 	order := make([]int32, len(g.owners))
-	for row, owner := range g.owners {
+	for row, number := range g.owners {
+		owner := g.all[number]
 		order[owner.end] = int32(row)
 		owner.end++
 	}

@@ -1,15 +1,18 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
@@ -73,6 +76,17 @@ func (s *stage) writePartitions(ctx context.Context, in rows.Stream, how Partiti
 	if err != nil {
 		return 0, err
 	}
+	for _, one := range divided.all {
+		total += int64(one.count)
+	}
+	writers, ctx := errgroup.WithContext(ctx)
+	writers.SetLimit(min(runtime.GOMAXPROCS(0), maxWriters))
+	err = s.startWriters(ctx, writers, divided, out, format)
+	return total, cmp.Or(writers.Wait(), err)
+}
+
+// startWriters stages a file for each group, in order, and has writers fill them side by side.
+func (s *stage) startWriters(ctx context.Context, writers *errgroup.Group, divided *groups, out Output, format Writer) error {
 	// written are the files of the next groups, which WriteSeveral has made.
 	var written []string
 	for i, one := range divided.all {
@@ -83,24 +97,38 @@ func (s *stage) writePartitions(ctx context.Context, in rows.Stream, how Partiti
 				}
 			}
 		}
-		name, err := how.File(one.folder)
+		name, err := divided.how.File(one.folder)
 		if err == nil && len(written) > 0 {
 			out.Meter.Add(int64(one.count))
 			err, written = s.adopt(written[0], name), written[1:]
 		} else if err == nil {
-			_, err = s.write(ctx, name, out, divided.open(one), format.Write)
+			out, write := out, format.Write
+			var filled func()
+			if out.Path, filled, err = s.add(name); err == nil {
+				writers.Go(func() error {
+					defer filled()
+					_, err := write(ctx, out, divided.open(one))
+					return one.explain(err)
+				})
+			}
 		}
-		if err != nil {
-			return 0, fmt.Errorf("partition %s: %w", one.folder, err)
-		} else if ctx.Err() != nil {
-			return 0, context.Cause(ctx)
+		if err := cmp.Or(one.explain(err), context.Cause(ctx)); err != nil {
+			return err
 		}
-		total += int64(one.count)
 	}
-	return total, nil
+	return nil
+}
+
+func (g *group) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("partition %s: %w", g.folder, err)
 }
 
 const (
+	// maxWriters bounds the memory of the files that are being filled.
+	maxWriters = 8
 	// A partition for WriteSeveral has at most this much. Beyond it the rows take longer than their file.
 	smallRows, smallSpill = 1024, 64 << 10
 	// severalFiles is the most that WriteSeveral gets, and so may have open, at once.

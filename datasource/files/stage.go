@@ -114,17 +114,26 @@ func (s *stage) takeTurn(ctx context.Context) (err error) {
 func stagedPath(dir string, number int) string { return filepath.Join(dir, strconv.Itoa(number)) }
 
 // write stages the file that will be name, relative to the target's folder.
-func (s *stage) write(ctx context.Context, name string, out Output, in rows.Stream, write WriteFunc) (int64, error) {
-	if err := s.tryPartition(filepath.Dir(name)); err != nil {
+func (s *stage) write(ctx context.Context, name string, out Output, in rows.Stream, write WriteFunc) (_ int64, err error) {
+	var filled func()
+	if out.Path, filled, err = s.add(name); err != nil {
 		return 0, err
 	}
-	out.Path = stagedPath(s.dir, len(s.staged))
-	file, err := os.Create(out.Path)
+	defer filled()
+	return write(ctx, out, in)
+}
+
+// add stages an empty file that will be name. It is synced until the caller says that it is filled.
+func (s *stage) add(name string) (path string, filled func(), err error) {
+	if err := s.tryPartition(filepath.Dir(name)); err != nil {
+		return "", nil, err
+	}
+	path = stagedPath(s.dir, len(s.staged))
+	file, err := os.Create(path)
 	if err != nil {
-		return 0, err
+		return "", nil, err
 	}
 	written := make(chan struct{})
-	defer close(written)
 	s.syncs.Go(func() error {
 		if s.unsynced {
 			return file.Close()
@@ -133,7 +142,7 @@ func (s *stage) write(ctx context.Context, name string, out Output, in rows.Stre
 	})
 	s.staged = append(s.staged, name)
 	atCrashPoint()
-	return write(ctx, out, in)
+	return path, func() { close(written) }, nil
 }
 
 // tryPartition makes folder inside the stage, since only the file system knows which names it takes and tells apart.

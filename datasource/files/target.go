@@ -41,7 +41,7 @@ type Writer struct {
 	// KeepsOld says that an overwrite replaces only a part of a file, such as one
 	// sheet. Write then gets the old file as it does in an append.
 	KeepsOld bool
-	// Write fills one file. Text and Binary make one from an encoder.
+	// Write fills one file, or several partitions' at once. Text and Binary make one from an encoder.
 	Write WriteFunc
 	// WriteSeveral, if set, is tried before Write for partitions of few rows.
 	WriteSeveral SeveralFunc

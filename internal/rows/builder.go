@@ -168,25 +168,31 @@ func (b *Builder) Size() int {
 }
 
 // Finish returns the column and leaves the builder empty, with room for as much again.
-func (b *Builder) Finish() arrow.Array { return array.MakeFromData(b.finish()) }
+func (b *Builder) Finish() arrow.Array { return array.MakeFromData(b.finish(true)) }
 
-func (b *Builder) finish() arrow.ArrayData {
+func (b *Builder) finish(makeRoom bool) arrow.ArrayData {
+	room := func(used int) int {
+		if makeRoom {
+			return used + used/16
+		}
+		return 1
+	}
 	validity, nullCount := b.validity()
 	buffers := []*memory.Buffer{validity}
 	if b.offsets != nil {
 		buffers = append(buffers, memory.NewBufferBytes(arrow.GetBytes(b.offsets)))
-		b.offsets = make([]int32, 1, len(b.offsets)+len(b.offsets)/16)
+		b.offsets = make([]int32, 1, room(len(b.offsets)))
 	}
 	if b.layout.ID() == arrow.BOOL {
 		b.values = packBits(b.values)
 	}
 	var children []arrow.ArrayData
 	for _, child := range b.children {
-		children = append(children, child.finish())
+		children = append(children, child.finish(makeRoom))
 	}
 	if children == nil {
 		buffers = append(buffers, memory.NewBufferBytes(b.values))
-		b.values = make([]byte, 0, len(b.values)+len(b.values)/16)
+		b.values = make([]byte, 0, room(len(b.values)))
 	}
 	data := array.NewData(b.layout, b.length, buffers, children, nullCount, 0)
 	b.length, b.nulls = 0, b.nulls[:0]

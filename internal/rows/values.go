@@ -47,18 +47,6 @@ func Cell(t Type, values arrow.Array, row int, zone *time.Location) (text string
 	return string(NewFormatter(t, values, zone)(nil, row)), false
 }
 
-// Take returns a copy of these rows of batch, in the order given.
-func Take(schema Schema, batch arrow.RecordBatch, rows []int32) arrow.RecordBatch {
-	taken := NewBatch(schema)
-	for i, column := range schema {
-		copyRow := newCopier(column.Type, column.Type, batch.Column(i), time.UTC)
-		for _, row := range rows {
-			_ = copyRow(taken.Columns[i], int(row)) // A value fits its own type.
-		}
-	}
-	return taken.Finish(len(rows))
-}
-
 // Quote spells a value for an error message: quoted, escaped and cut short.
 func Quote[T ~string | ~[]byte](value T) string {
 	const limit = 60
