@@ -44,6 +44,7 @@ A flow loses its positions in files and the state of its steps, and keeps its de
 		},
 	}
 	v.seriesFlags(command)
+	v.engineFlag(command.Flags())
 	return command
 }
 
