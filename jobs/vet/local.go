@@ -78,7 +78,9 @@ func (w *walk) startEngine() bool {
 func (w *walk) parses(q query, head, tail string) bool {
 	var err error
 	if text := head + q.Text + tail; q.dialect == sql.Spark {
-		_, err = syntax.Parse(text)
+		if _, err = syntax.Parse(text); err != nil && w.project.OnCluster() { // Its grammar is larger than ours.
+			return false
+		}
 		if fault, ok := errors.AsType[*sql.SyntaxError](err); ok && !strings.Contains(fault.Message, ";") && strings.HasSuffix(strings.TrimSpace(text[:min(fault.Offset, len(text))]), ",") {
 			fault.Message += "; remove the comma before it"
 		}
