@@ -22,6 +22,8 @@ type Cluster interface {
 	Fix(ctx context.Context, in rows.Stream) (rows.Stream, error)
 	// With runs work under other settings, and then puts the session's own back.
 	With(ctx context.Context, settings map[string]string, work func() error) error
+	// KeepsZone reports whether the session's time zone is still the job's, which a conf block may change.
+	KeepsZone() bool
 	// NewTicket names a statement before it starts, in letters, digits and hyphens.
 	NewTicket() Ticket
 	// ExecAs runs the one statement of a ticket.

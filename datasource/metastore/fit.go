@@ -20,7 +20,7 @@ import (
 )
 
 // errWallClock refuses what would shift the times in an hour that the job's zone skips.
-var errWallClock = errors.New("the table has a column of type timestamp_ntz, which only a job with timezone=UTC can write exactly")
+var errWallClock = errors.New("the table has a column of type timestamp_ntz, which only a job with timezone=UTC, and no other spark.sql.session.timeZone, can write exactly")
 
 // fitted is a step's rows on the cluster.
 type fitted struct {
@@ -53,7 +53,7 @@ func (s *sink) match(result rows.Schema) (origins []int, columns rows.Schema, er
 		return nil, nil, fmt.Errorf("%s is a view; name a table", s.Name)
 	case s.PartitionBy != nil && !slices.EqualFunc(s.PartitionBy, t.PartitionBy, strings.EqualFold):
 		return nil, nil, fmt.Errorf("partitionBy is %q, but the table's partition columns are %q; leave the key out, or drop the table", s.PartitionBy, t.PartitionBy)
-	case s.env.Zone != time.UTC && rows.StructOf(t.Columns).Contains(rows.Timestamp):
+	case (s.env.Zone != time.UTC || !s.cluster.KeepsZone()) && rows.StructOf(t.Columns).Contains(rows.Timestamp):
 		return nil, nil, errWallClock
 	}
 	return s.Match(result, s.table.Table)
@@ -106,6 +106,9 @@ func (s *sink) convertible(result rows.Schema, origins []int, columns rows.Schem
 		from.Type = offload.InDialect(from.Type)
 		if _, known := offload.Convert("", from, columns[i].Type); !known || !survives {
 			offload.Decline(s.env, "column %q is %s, and the table's is %s", from.Name, result[origin].Type, columns[i].Type)
+			return false
+		}
+		if offload.LacksZone(s.env, s.cluster, from, columns[i].Type.Kind) {
 			return false
 		}
 	}

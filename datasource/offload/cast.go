@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/rows"
+	"github.com/etl-run/etl/sql"
 	"github.com/etl-run/etl/sql/cluster"
 )
 
@@ -49,6 +51,16 @@ func Convert(value string, from rows.Column, to rows.Type) (Conversion, bool) {
 		c.Doubts = append(c.Doubts, fmt.Sprintf("unix_micros(timestamp(%s)) %% %d <> 0", value, to.Tick))
 	}
 	return c, true
+}
+
+// LacksZone reports whether a conversion takes the job's zone, which the cluster's session has left, and then tells the user.
+func LacksZone(env *datasource.Env, on sql.Cluster, from rows.Column, to rows.Kind) bool {
+	temporal := []rows.Kind{rows.Date, rows.Timestamp, rows.TimestampTZ}
+	lacks := from.Type.Kind != to && slices.Contains(temporal, from.Type.Kind) && slices.Contains(temporal, to) && !on.KeepsZone()
+	if lacks {
+		Decline(env, "column %q is converted in the job's zone, and spark.sql.session.timeZone is another", from.Name)
+	}
+	return lacks
 }
 
 // DateText writes a date as text. Under the legacy time parser a plain cast skips ten days of 1582.

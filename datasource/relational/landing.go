@@ -75,7 +75,7 @@ func (s *Sink) land(ctx context.Context, in rows.Stream) (_ rows.Stream, cleanUp
 	if cluster == nil || !can {
 		return in, undoAll, nil
 	}
-	l, database, err := s.planLanding(ctx, lander, in.Schema())
+	l, database, err := s.planLanding(ctx, cluster, lander, in.Schema())
 	if l == nil {
 		return in, undoAll, err
 	}
@@ -115,7 +115,7 @@ func (s *Sink) land(ctx context.Context, in rows.Stream) (_ rows.Stream, cleanUp
 }
 
 // planLanding returns the layout that the write will have, or nil if its rows cannot land.
-func (s *Sink) planLanding(ctx context.Context, lander Lander, result rows.Schema) (*layout, offload.Database, error) {
+func (s *Sink) planLanding(ctx context.Context, cluster sql.Cluster, lander Lander, result rows.Schema) (*layout, offload.Database, error) {
 	if on, err := offload.UsesJDBC(s.env); !on {
 		return nil, nil, err
 	}
@@ -141,6 +141,9 @@ func (s *Sink) planLanding(ctx context.Context, lander Lander, result rows.Schem
 		_, carried := lander.Carry(c.column)
 		if !carried || !converts && !landsAsItIs(from.Type.Kind, c.column.Type.Kind) || from.Type.Kind == rows.Timestamp || i == l.window && from.Type.Kind == rows.Text {
 			offload.Decline(s.env, "JDBC might change the values of column %q, which is %s and goes into %s", from.Name, from.Type, c.column.Native.Type)
+			return nil, nil, nil
+		}
+		if offload.LacksZone(s.env, cluster, from, c.column.Type.Kind) || i == l.window && offload.LacksZone(s.env, cluster, from, rows.TimestampTZ) {
 			return nil, nil, nil
 		}
 	}

@@ -42,6 +42,8 @@ type Engine struct {
 	// reliable says that the cluster has a checkpoint folder.
 	reliable bool
 	lastName atomic.Int64
+	// zoneMoved says that the job has given the session another zone than its own.
+	zoneMoved atomic.Bool
 	// names is held while the inputs of a query have their names.
 	names sync.Mutex
 
@@ -102,6 +104,9 @@ func (e *Engine) Query(ctx context.Context, script string, inputs ...sql.Input) 
 			return nil, err
 		}
 		frames = append(frames, f)
+		if err := e.toDialect(ctx, &frames[len(frames)-1]); err != nil {
+			return nil, err
+		}
 	}
 	f, err := e.queryWith(ctx, script, inputs, frames)
 	if err != nil {
@@ -149,6 +154,11 @@ func (e *Engine) run(ctx context.Context, script string) (last frame, err error)
 		}
 		if last, err = e.start(ctx, written); err != nil {
 			return frame{}, err
+		}
+		if code := sql.Spark.Code(written.Text); len(code) > 0 && (code[0].Is("set") || code[0].Is("reset")) {
+			if err := e.noteZone(ctx); err != nil {
+				return frame{}, err
+			}
 		}
 	}
 	return last, nil

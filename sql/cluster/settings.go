@@ -54,7 +54,7 @@ func (e *Engine) setUp(ctx context.Context) error {
 		e.redacted = append(e.redacted, pattern)
 	}
 	settings := maps.Clone(dialectSettings)
-	settings["spark.sql.session.timeZone"] = zoneID(e.config.Zone)
+	settings[zoneKey] = zoneID(e.config.Zone)
 	settings[redactionKey] = strings.Join(e.redacted, "|")
 	return e.session.set(ctx, settings)
 }

@@ -36,9 +36,12 @@ func (e *Engine) Store(ctx context.Context, name string, in rows.Stream, meter *
 		}
 		meter.Add(f.count)
 	}
+	if err := e.toDialect(ctx, &f); err != nil {
+		return 0, err
+	}
 	e.names.Lock()
 	defer e.names.Unlock()
-	return f.count, e.createView(ctx, name, f.forSQL())
+	return f.count, e.createView(ctx, name, f.plan)
 }
 
 var (
@@ -62,11 +65,6 @@ func (e *Engine) isScan(ctx context.Context, plan *wire.Relation) bool {
 		}
 	}
 	return true
-}
-
-// forSQL returns the plan with the types of the dialect.
-func (f frame) forSQL() *wire.Relation {
-	return f.cast(func(_ int, t rows.Type) rows.Type { return inDialect(t) }).plan
 }
 
 // fix computes the rows of f and counts them.
@@ -115,7 +113,8 @@ func (e *Engine) scratchName() string { return "_etl_" + strconv.FormatInt(e.las
 func (e *Engine) detach(ctx context.Context, f frame) (frame, error) {
 	name := e.scratchName()
 	err := e.createView(ctx, name, renamed(f.plan, positions(len(f.schema))))
-	return frame{plan: renamed(table(name), f.schema.Names()), schema: f.schema, views: []string{name}}, err
+	f.plan, f.views = renamed(table(name), f.schema.Names()), append(f.views, name)
+	return f, err
 }
 
 // discard lets go of what only f needs. Whatever that misses ends with the session.
@@ -138,7 +137,7 @@ func (e *Engine) send(ctx context.Context, text string) error {
 // bind makes f the view name until unbind, which brings back a temp table that it has hidden.
 func (e *Engine) bind(ctx context.Context, name string, f frame) (unbind func() error, err error) {
 	quoted, aside := sql.Spark.QuoteName(name), ""
-	create := &wire.Command{CreateView: &wire.Command_CreateView{Input: f.forSQL(), Name: quoted}}
+	create := &wire.Command{CreateView: &wire.Command_CreateView{Input: f.plan, Name: quoted}}
 	err = e.command(ctx, create, nil)
 	if fault, ok := errors.AsType[*failure](err); ok && strings.Contains(fault.message, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS") {
 		aside = e.scratchName()

@@ -1,0 +1,72 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/etl-run/etl/internal/rows"
+)
+
+const zoneKey = "spark.sql.session.timeZone"
+
+// KeepsZone implements sql.Cluster.
+func (e *Engine) KeepsZone() bool { return !e.zoneMoved.Load() }
+
+// noteZone follows a statement that has changed a setting.
+func (e *Engine) noteZone(ctx context.Context) error {
+	settings, err := e.session.get(ctx, zoneKey)
+	e.zoneMoved.Store(settings[zoneKey] != zoneID(e.config.Zone))
+	return err
+}
+
+// toDialect gives f the types that SQL sees. A time without a zone is in the job's, whatever the session's is.
+func (e *Engine) toDialect(ctx context.Context, f *frame) (err error) {
+	convert := func() error {
+		err := e.warnOfSkippedTimes(ctx, *f)
+		*f = f.cast(func(_ int, t rows.Type) rows.Type { return inDialect(t) })
+		return err
+	}
+	if e.KeepsZone() || !rows.StructOf(f.schema).Contains(rows.Timestamp) {
+		return convert()
+	}
+	// A view keeps the zone that it was made in.
+	if *f, err = e.detach(ctx, *f); err != nil {
+		return err
+	}
+	return e.With(ctx, map[string]string{zoneKey: zoneID(e.config.Zone)}, func() (err error) {
+		if err = convert(); err == nil {
+			*f, err = e.detach(ctx, *f)
+		}
+		return err
+	})
+}
+
+// warnOfSkippedTimes tells of a value that toDialect changes: a time without a zone that the job's zone skips.
+func (e *Engine) warnOfSkippedTimes(ctx context.Context, f frame) error {
+	if start, end := time.Now().In(e.config.Zone).ZoneBounds(); start.IsZero() && end.IsZero() {
+		return nil
+	}
+	var names, items []string
+	for i, name := range positions(len(f.schema)) {
+		if f.schema[i].Type.Kind == rows.Timestamp {
+			names = append(names, f.schema[i].Name)
+			items = append(items, fmt.Sprintf("string(min(case when abs(year(%s)) > 9999 then null when cast(timestamp(%[1]s) as timestamp_ntz) <> %[1]s then %[1]s end))", name))
+		}
+	}
+	if items == nil {
+		return nil
+	}
+	earliest := frame{plan: project(renamed(f.plan, positions(len(f.schema))), items...), schema: make(rows.Schema, len(items))}
+	return e.fetch(ctx, earliest, func(batch arrow.RecordBatch) error {
+		for i, name := range names {
+			if text, null := rows.Cell(rows.Of(rows.Text), batch.Column(i), 0, time.UTC); !null {
+				e.config.Warn(fmt.Sprintf("column %q has times such as %s that %s skips, and the cluster moves them forward; "+
+					"to keep them, set timezone=UTC or read them as text", name, text, e.config.Zone))
+			}
+		}
+		return nil
+	})
+}
