@@ -16,6 +16,7 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
+	"github.com/etl-run/etl/sql/cluster"
 	"github.com/etl-run/etl/sql/spark/expr"
 )
 
@@ -94,8 +95,8 @@ func (p *Pinned) Has(ctx context.Context, conditions []string) (bool, error) {
 }
 
 // Query runs SQL that no user wrote, so its errors have no place in the step's.
-func Query(ctx context.Context, cluster sql.Cluster, query string, inputs ...sql.Input) (rows.Stream, error) {
-	result, err := cluster.Query(ctx, query, inputs...)
+func Query(ctx context.Context, on sql.Cluster, query string, inputs ...sql.Input) (rows.Stream, error) {
+	result, err := on.Query(cluster.Generated(ctx), query, inputs...)
 	if fault, ok := errors.AsType[*sql.SyntaxError](err); ok {
 		return nil, errors.New(fault.Message)
 	}

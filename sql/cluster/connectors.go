@@ -88,7 +88,9 @@ func operationOf(ctx context.Context) string {
 
 // ExecAs implements sql.Cluster.
 func (e *Engine) ExecAs(ctx context.Context, ticket sql.Ticket, statement string) error {
-	return e.send(context.WithValue(ctx, operationKey{}, string(ticket[idLength+1:])), statement)
+	return e.underSettings(Generated(ctx), statement, func(bool) error {
+		return e.send(context.WithValue(ctx, operationKey{}, string(ticket[idLength+1:])), statement)
+	})
 }
 
 // Outlast implements sql.Cluster.

@@ -44,6 +44,8 @@ type Engine struct {
 	lastName atomic.Int64
 	// zoneMoved says that the job has given the session another zone than its own.
 	zoneMoved atomic.Bool
+	// patterns says that the job has the session read quoted names as patterns.
+	patterns atomic.Bool
 	// names is held while the inputs of a query have their names.
 	names sync.Mutex
 
@@ -108,7 +110,15 @@ func (e *Engine) Query(ctx context.Context, script string, inputs ...sql.Input) 
 			return nil, err
 		}
 	}
-	f, err := e.queryWith(ctx, script, inputs, frames)
+	var f frame
+	err := e.underSettings(ctx, script, func(passing bool) (err error) {
+		f, err = e.queryWith(ctx, script, inputs, frames)
+		// Spark parses a plan anew each time, but not a view.
+		if err == nil && len(f.schema) > 0 && passing && len(inputs) == 0 {
+			f, err = e.detach(ctx, f)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -154,11 +164,6 @@ func (e *Engine) run(ctx context.Context, script string) (last frame, err error)
 		}
 		if last, err = e.start(ctx, written); err != nil {
 			return frame{}, err
-		}
-		if code := sql.Spark.Code(written.Text); len(code) > 0 && (code[0].Is("set") || code[0].Is("reset")) {
-			if err := e.noteZone(ctx); err != nil {
-				return frame{}, err
-			}
 		}
 	}
 	return last, nil
@@ -206,6 +211,14 @@ func (e *Engine) describe(ctx context.Context, plan *wire.Relation) (frame, erro
 
 // Exec implements sql.Engine. Spark tells the rows changed only for Delta tables.
 func (e *Engine) Exec(ctx context.Context, script string) (changed int64, err error) {
+	err = e.underSettings(ctx, script, func(bool) error {
+		changed, err = e.exec(ctx, script)
+		return err
+	})
+	return changed, err
+}
+
+func (e *Engine) exec(ctx context.Context, script string) (changed int64, err error) {
 	f, err := e.run(ctx, script)
 	if err != nil {
 		return 0, err

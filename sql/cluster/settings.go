@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,11 +17,13 @@ import (
 const (
 	redactionKey  = "spark.sql.redaction.string.regex"
 	checkpointKey = "spark.checkpoint.dir"
+	patternsKey   = "spark.sql.parser.quotedRegexColumnNames"
 	maxPatterns   = 100
 )
 
 // dialectSettings make Spark 4 answer as Spark 3.3 does, whatever the cluster's defaults.
 var dialectSettings = map[string]string{
+	patternsKey:                                               "false",
 	"spark.sql.ansi.enabled":                                  "false",
 	"spark.sql.caseSensitive":                                 "false",
 	"spark.sql.timestampType":                                 "TIMESTAMP_LTZ",
@@ -57,6 +60,52 @@ func (e *Engine) setUp(ctx context.Context) error {
 	settings[zoneKey] = zoneID(e.config.Zone)
 	settings[redactionKey] = strings.Join(e.redacted, "|")
 	return e.session.set(ctx, settings)
+}
+
+// reliedOn are the dialectSettings without which values and types that etl writes into SQL would be misread.
+var reliedOn = []string{"spark.sql.parser.escapedStringLiterals", "spark.sql.timestampType"}
+
+type generatedKey struct{}
+
+// Generated marks the SQL that runs with the result as etl's own, whose quoted names are never patterns.
+func Generated(ctx context.Context) context.Context {
+	return context.WithValue(ctx, generatedKey{}, true)
+}
+
+// underSettings has work run script, and tells it whether that is under a setting that passes with it.
+// As in SharpETL, a script with a name such as `(a|b)?+.+` has its quoted names read as patterns.
+func (e *Engine) underSettings(ctx context.Context, script string, work func(passing bool) error) (err error) {
+	patterns, sets := e.patterns.Load(), false
+	code := sql.Spark.Code(script)
+	for i, token := range code {
+		patterns = patterns || token.Kind == sql.QuotedName && strings.Contains(token.Text, "+.+")
+		sets = sets || (i == 0 || code[i-1].Is(";")) && (token.Is("set") || token.Is("reset"))
+	}
+	if patterns = patterns && ctx.Value(generatedKey{}) == nil; patterns == e.patterns.Load() {
+		err = work(false)
+	} else {
+		err = e.With(ctx, map[string]string{patternsKey: strconv.FormatBool(patterns)}, func() error { return work(true) })
+	}
+	if err != nil || !sets {
+		return err
+	}
+	return e.noteSettings(ctx)
+}
+
+// noteSettings follows a script that has changed some.
+func (e *Engine) noteSettings(ctx context.Context) error {
+	now, err := e.session.get(ctx, append([]string{zoneKey, patternsKey}, reliedOn...)...)
+	if err != nil {
+		return err
+	}
+	e.zoneMoved.Store(now[zoneKey] != zoneID(e.config.Zone))
+	e.patterns.Store(strings.EqualFold(now[patternsKey], "true"))
+	for _, key := range reliedOn {
+		if !strings.EqualFold(now[key], dialectSettings[key]) {
+			return fmt.Errorf("%s has to stay %s, which etl's own SQL relies on", key, dialectSettings[key])
+		}
+	}
+	return nil
 }
 
 // zoneID names a zone for Java. Of a machine's zone that has no name, only the present offset is known.

@@ -15,13 +15,6 @@ const zoneKey = "spark.sql.session.timeZone"
 // KeepsZone implements sql.Cluster.
 func (e *Engine) KeepsZone() bool { return !e.zoneMoved.Load() }
 
-// noteZone follows a statement that has changed a setting.
-func (e *Engine) noteZone(ctx context.Context) error {
-	settings, err := e.session.get(ctx, zoneKey)
-	e.zoneMoved.Store(settings[zoneKey] != zoneID(e.config.Zone))
-	return err
-}
-
 // toDialect gives f the types that SQL sees. A time without a zone is in the job's, whatever the session's is.
 func (e *Engine) toDialect(ctx context.Context, f *frame) (err error) {
 	convert := func() error {
