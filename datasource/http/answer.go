@@ -16,6 +16,7 @@ import (
 
 	"github.com/etl-run/etl/datasource/http/jsonpath"
 	"github.com/etl-run/etl/internal/httpclient"
+	"github.com/etl-run/etl/internal/jsonscan"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -40,21 +41,26 @@ func contentOf(response *httpclient.Response) (content []byte, err error) {
 
 // documentsOf returns the one document of an answer, or those of JSON lines.
 func documentsOf(response *httpclient.Response, content []byte) (documents []jsontext.Value, err error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(content))
-	for {
-		document, err := decoder.ReadValue()
-		end := int(decoder.InputOffset())
-		switch syntax, _ := errors.AsType[*jsontext.SyntacticError](err); {
-		case err == nil:
-			documents = append(documents, content[end-len(document):end:end])
-		case syntax == nil:
-			return documents, nil
-		case errors.Is(err, io.ErrUnexpectedEOF):
-			return nil, errors.New("the answer ends inside a JSON value; it may be cut short")
-		default:
-			return nil, fmt.Errorf("the answer is not valid JSON at byte %d (%s); result=text takes any text. It starts: %s",
-				syntax.ByteOffset+1, response.Excerpt([]byte(syntax.Err.Error())), response.Excerpt(content))
-		}
+	var cursor jsonscan.Cursor
+	doubtful := false
+	for cursor.Reset(content, false); err == nil && !cursor.Ended(); {
+		var document []byte
+		document, err = cursor.Value()
+		documents, doubtful = append(documents, slices.Clip(document)), doubtful || err != nil || cursor.MayRepeatKey()
+	}
+	if !doubtful {
+		return documents, nil
+	}
+	switch syntax := jsonscan.Explain(content, false, true); {
+	case syntax == nil && err == nil:
+		return documents, nil
+	case syntax == nil:
+		return nil, fmt.Errorf("the answer is %w at byte %d", err, cursor.Offset()+1)
+	case errors.Is(syntax, io.ErrUnexpectedEOF):
+		return nil, errors.New("the answer ends inside a JSON value; it may be cut short")
+	default:
+		return nil, fmt.Errorf("the answer is not valid JSON at byte %d (%s); result=text takes any text. It starts: %s",
+			syntax.ByteOffset+1, response.Excerpt([]byte(syntax.Err.Error())), response.Excerpt(content))
 	}
 }
 
@@ -87,6 +93,7 @@ func (s *source) rowsOf(response *httpclient.Response, path *jsonpath.Path, page
 		return nil, errors.New("the answer is empty, which is not JSON; if that means no rows, set allowNoMatch=true")
 	}
 	page := page{Response: response, isList: len(documents) != 1}
+	lines = make([]byte, 0, len(content)+1)
 	for _, page.document = range documents {
 		found, err := s.find(response, path, page.document)
 		if err != nil {

@@ -19,16 +19,16 @@ func decode(p *piece, schema rows.Schema, columns []int, zone *time.Location, de
 	}
 	// NULLs take room in the batch, though none in the text.
 	maxRows := min(rows.BatchRows, max(1, rows.BatchBytes/(8*leaves(schema.Select(columns)))))
-	count, delivered := 0, int64(0)
+	count, delivered := 0, 0
 	err := p.eachRow(func() error {
 		if err := row.read(p); err != nil {
 			return err
 		}
-		if count++; count < maxRows && p.InputOffset()-delivered < rows.BatchBytes {
+		if count++; count < maxRows && p.Offset()-delivered < rows.BatchBytes {
 			return nil
 		}
 		full := batch.Finish(count)
-		count, delivered = 0, p.InputOffset()
+		count, delivered = 0, p.Offset()
 		return deliver(full)
 	})
 	if err != nil || count == 0 {
@@ -70,7 +70,7 @@ func newField(t rows.Type, builder *rows.Builder, path string, zone *time.Locati
 
 // read takes a string as a spelling of any type, and any other value as it is written.
 func (f *field) read(p *piece) error {
-	switch kind := p.PeekKind(); {
+	switch kind := p.Peek(); {
 	case kind == '{' && f.record != nil:
 		defer f.builder.EndNested()
 		return f.record.read(p)
@@ -78,24 +78,28 @@ func (f *field) read(p *piece) error {
 		defer f.builder.EndNested()
 		return p.elements(func() error { return f.element.read(p) })
 	}
-	value, err := p.whole()
+	value, err := p.Value()
 	if err != nil {
 		return err
 	}
-	text := value
+	text, nested := value, value[0] == '{' || value[0] == '['
 	if value[0] == '"' && f.kind != rows.JSON {
-		text = p.text(value)
+		text = p.Unquote(value)
+	} else if nested {
+		if err := p.refuseRepeats(value); err != nil {
+			return err
+		}
 	}
 	switch {
 	case value[0] == 'n':
 		f.builder.Null()
-	case (f.kind == rows.Text || f.kind == rows.JSON) && (value[0] == '{' || value[0] == '['):
+	case (f.kind == rows.Text || f.kind == rows.JSON) && nested && !p.IsCompact():
 		// Without its layout, as a struct or list is written. A table that one load
 		// has made from those would else seem changed in every row to the next.
-		p.unquoted, _ = jsontext.AppendFormat(p.unquoted[:0], value) // whole has checked it.
-		f.builder.Bytes(p.unquoted)
+		p.compact, _ = jsontext.AppendFormat(p.compact[:0], value) // It has been checked.
+		f.builder.Bytes(p.compact)
 	case f.kind == rows.Text || f.kind == rows.JSON:
-		f.builder.Bytes(text) // The decoder has checked it.
+		f.builder.Bytes(text) // The cursor has checked it.
 	default:
 		if err := f.parse(f.builder, text); err != nil {
 			return p.fault(value, fmt.Errorf("column %q: %w", f.path, err))
@@ -122,16 +126,15 @@ func newRecord(schema rows.Schema, path string) *record {
 }
 
 func (r *record) read(p *piece) error {
-	if _, err := p.ReadToken(); err != nil {
+	if err := p.Enter(); err != nil {
 		return err
 	}
 	for r.names.begin(); ; {
-		quoted, more, err := p.key()
+		name, at, more, err := p.Key()
 		if !more {
 			r.fillGaps()
 			return err
 		}
-		name := p.text(quoted)
 		i := r.names.find(name)
 		if i < 0 {
 			i = r.schema.Index(string(name))
@@ -141,13 +144,13 @@ func (r *record) read(p *piece) error {
 		}
 		switch {
 		case i < 0 && r.open:
-			err = p.SkipValue()
+			err = p.skipValue()
 		case i < 0:
-			err = p.fault(quoted, r.unknown(name))
+			err = p.faultAt(at, r.unknown(name))
 		case !r.names.claim(i):
-			err = p.fault(quoted, twice(string(name)))
+			err = p.faultAt(at, twice(string(name)))
 		case r.fields[i] == nil:
-			err = p.SkipValue()
+			err = p.skipValue()
 		default:
 			err = r.fields[i].read(p)
 		}

@@ -31,16 +31,10 @@ type shape struct {
 
 var errManyColumns = fmt.Errorf("the rows have more than %d different keys; if the keys are data, such as ids, nest them under one key", maxColumns)
 
-// infer delivers the shape of a piece's rows, in parts if there are many.
+// infer delivers the shape of a piece's rows.
 func infer(p *piece, deliver func(*shape) error) error {
-	row, delivered := &shape{}, int64(0)
+	row := &shape{}
 	err := p.eachRow(func() error {
-		if p.InputOffset()-delivered > blockSize {
-			if err := deliver(row); err != nil {
-				return err
-			}
-			row, delivered = &shape{}, p.InputOffset()
-		}
 		row.seen = anObject
 		return row.observeObject(p, 0)
 	})
@@ -51,20 +45,20 @@ func infer(p *piece, deliver func(*shape) error) error {
 }
 
 func (s *shape) observe(p *piece, depth int) error {
-	kind := p.PeekKind()
+	kind := p.Peek()
 	if kind == '{' || kind == '[' {
 		return s.observeNested(p, kind == '{', depth+1)
 	}
-	value, err := p.ReadValue()
+	value, err := p.Value()
 	switch {
 	case err != nil:
 	case kind == '"':
 		s.seen |= aString
-	case kind == '0':
+	case kind == 't' || kind == 'f':
+		s.seen |= aBool
+	case kind != 'n':
 		s.seen |= aNumber
 		s.numbers.add(value)
-	case kind != 'n':
-		s.seen |= aBool
 	}
 	return err
 }
@@ -77,7 +71,7 @@ func (s *shape) observeNested(p *piece, object bool, depth int) error {
 	switch s.seen |= sort; {
 	case s.seen != sort || depth > maxStructDepth:
 		*s = shape{seen: anything}
-		return p.SkipValue()
+		return p.skipValue()
 	case object:
 		return s.observeObject(p, depth)
 	case s.element == nil:
@@ -88,20 +82,19 @@ func (s *shape) observeNested(p *piece, object bool, depth int) error {
 
 // observeObject takes a row at depth 0.
 func (s *shape) observeObject(p *piece, depth int) error {
-	if _, err := p.ReadToken(); err != nil {
+	if err := p.Enter(); err != nil {
 		return err
 	}
 	for s.names.begin(); ; {
-		quoted, more, err := p.key()
+		name, at, more, err := p.Key()
 		if !more {
 			return err
 		}
-		name := p.text(quoted)
 		i := s.names.find(name)
 		switch {
 		case i >= 0:
 		case depth == 0 && len(s.fields) == maxColumns:
-			return p.fault(quoted, errManyColumns)
+			return p.faultAt(at, errManyColumns)
 		case depth > 0 && len(s.fields) == maxStructKeys:
 			*s = shape{seen: anything}
 			return skipRest(p)
@@ -109,7 +102,7 @@ func (s *shape) observeObject(p *piece, depth int) error {
 			i = s.addField(string(name))
 		}
 		if !s.names.claim(i) {
-			return p.fault(quoted, twice(string(name)))
+			return p.faultAt(at, twice(string(name)))
 		}
 		if err := s.fields[i].observe(p, depth); err != nil {
 			return err
@@ -119,8 +112,8 @@ func (s *shape) observeObject(p *piece, depth int) error {
 
 // skipRest skips from after a key to the end of its object.
 func skipRest(p *piece) (err error) {
-	for more := true; more; _, more, err = p.key() {
-		if err := p.SkipValue(); err != nil {
+	for more := true; more; _, _, more, err = p.Key() {
+		if err := p.skipValue(); err != nil {
 			return err
 		}
 	}

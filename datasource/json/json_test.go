@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -163,6 +165,26 @@ func TestFileOfManyBlocks(t *testing.T) {
 	}
 }
 
+func TestRowsOfAnySizeInAnyLayout(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, layout := range [][3]string{{"", "\n", "\n"}, {"", "", ""}, {"[", ",", "]"}, {"[\n", " ,\r\n", "\n]\n"}, {"[", "] [] [", "]"}} {
+		var documents, want []string
+		for size := 0; size < 5*blockSize; size += len(documents[len(documents)-1]) {
+			padding := strings.Repeat(`]}\\\"{`, random.IntN(1<<random.IntN(20)))
+			documents, want = append(documents, fmt.Sprintf(`{"n":%d,"s":["%s"]}`, len(want), padding)), append(want, fmt.Sprint(len(want)))
+		}
+		text := layout[0] + strings.Join(documents, layout[1]) + layout[2]
+		h := project(t, text, strings.TrimSpace(text)[:len(strings.TrimSpace(text))-1])
+		_, table, err := h.ReadAll(t.Context(), datasource.Read{}, "filePath=0.json")
+		if err != nil || !slices.EqualFunc(table, want, func(row conformance.Row, n string) bool { return row[0] == n }) {
+			t.Errorf("%q: got %d of %d rows, %v", layout, len(table), len(want), err)
+		}
+		if _, err := h.Read(t.Context(), datasource.Read{}, "filePath=1.json"); err == nil || !strings.Contains(err.Error(), "the text ends") {
+			t.Errorf("%q without its end: got %v", layout, err)
+		}
+	}
+}
+
 type endless struct{}
 
 func (endless) Read(p []byte) (int, error) {
@@ -170,7 +192,7 @@ func (endless) Read(p []byte) (int, error) {
 }
 
 func TestEndlessRowIsRefused(t *testing.T) {
-	p := streamedPiece(io.MultiReader(strings.NewReader(`{"data":[`), bufio.NewReaderSize(endless{}, blockSize)), 0)
+	p, _ := (&splitter{text: io.MultiReader(strings.NewReader(`{"data":[`), bufio.NewReaderSize(endless{}, blockSize))}).next()
 	if err := infer(p, func(*shape) error { return nil }); !errors.Is(err, errLongRow) {
 		t.Errorf("got %v", err)
 	}

@@ -1,11 +1,8 @@
 package json
 
 import (
-	"bytes"
 	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/etl-run/etl/internal/rows"
 )
@@ -13,14 +10,13 @@ import (
 // Messages reads texts that are one object each. Keys that its columns do not name are passed over.
 type Messages struct {
 	row   *record
-	text  bytes.Buffer
-	piece *piece
+	piece piece
 }
 
 // NewMessages adds the values of schema's columns to builders.
 func NewMessages(schema rows.Schema, builders []*rows.Builder, zone *time.Location) *Messages {
 	m := &Messages{row: newRecord(schema, "")}
-	m.piece, m.row.open = newPiece(&m.text, 0), true
+	m.row.open = true
 	for i, column := range schema {
 		m.row.fields[i] = newField(column.Type, builders[i], column.Name, zone)
 		m.row.fields[i].passOverOtherKeys()
@@ -41,14 +37,13 @@ func (f *field) passOverOtherKeys() {
 
 // Add adds one row. After an error the builders are of no use.
 func (m *Messages) Add(text []byte) error {
-	m.text = *bytes.NewBuffer(text)
-	p := m.piece
-	p.Reset(&m.text, jsontext.AllowDuplicateNames(true))
-	if p.PeekKind() == '{' {
+	p := &m.piece
+	p.text = text
+	if p.Reset(text, false); p.Peek() == '{' {
 		if err := m.row.read(p); err != nil {
 			return p.explain(err)
 		}
-		if len(bytes.TrimSpace(text[p.InputOffset():])) == 0 {
+		if p.Ended() {
 			return nil
 		}
 	}

@@ -1,75 +1,46 @@
 package json
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/etl-run/etl/internal/jsonscan"
 	"github.com/etl-run/etl/internal/rows"
 )
 
-// piece is a run of whole documents in a file, and the tokens of it.
+// piece is a run of whole rows in a file, and a cursor on it.
 type piece struct {
-	*jsontext.Decoder
-	start    int64     // in the file's text
-	stream   *rowLimit // nil if the piece is in memory
-	unquoted []byte
-}
-
-func newPiece(text io.Reader, start int64) *piece {
-	// Duplicates are found while keys are looked up, which is cheaper than the decoder's check.
-	return &piece{Decoder: jsontext.NewDecoder(text, jsontext.AllowDuplicateNames(true)), start: start}
-}
-
-func streamedPiece(text io.Reader, start int64) *piece {
-	limited := &rowLimit{text: text}
-	p := newPiece(limited, start)
-	p.stream = limited
-	return p
-}
-
-var errLongRow = fmt.Errorf("this row is longer than the limit of %d MB; if it wraps the real rows, take them out first, as with jq -c '.data[]'", maxRowBytes>>20)
-
-// rowLimit fails once one row has taken too much of the text.
-type rowLimit struct {
-	text           io.Reader
-	read, rowStart int64
-	err            error
-}
-
-func (r *rowLimit) Read(p []byte) (n int, err error) {
-	if r.read-r.rowStart > maxRowBytes {
-		r.err = errLongRow
-		return 0, r.err
-	}
-	n, err = r.text.Read(p[:min(len(p), blockSize)])
-	if r.read += int64(n); err != nil && !rows.Ended(err) {
-		r.err = err
-	}
-	return n, err
+	jsonscan.Cursor
+	text  []byte
+	start int64 // in the file's text
+	// startsInArray and endsInArray say that it is cut after a row that is an element.
+	startsInArray, endsInArray bool
+	// cutShort is why no more text could be had.
+	cutShort *problem
+	compact  []byte
 }
 
 // eachRow calls row at each object that is a document, or an element of one. Row has to consume it.
 func (p *piece) eachRow(row func() error) error {
-	for {
-		if p.stream != nil {
-			p.stream.rowStart = p.InputOffset()
-		}
+	p.Reset(p.text, p.startsInArray)
+	for inArray := p.startsInArray; !p.Ended() || inArray != p.endsInArray; {
 		var err error
-		switch kind := p.PeekKind(); {
-		case kind == '{':
-			err = row()
-		case kind == '[' && p.StackDepth() == 0, kind == ']', kind == 0:
-			if _, err = p.ReadToken(); rows.Ended(err) {
-				return nil
+		if inArray {
+			if inArray, err = p.More(); err == nil && !inArray {
+				continue
 			}
+		}
+		switch next := p.Peek(); {
+		case err != nil:
+		case next == '{':
+			err = row()
+		case next == '[' && !inArray:
+			inArray, err = true, p.Enter()
 		default:
 			var value []byte
-			if value, err = p.ReadValue(); err == nil {
+			if value, err = p.Value(); err == nil {
 				err = p.fault(value, fmt.Errorf(`a row has to be an object such as {"id": 1}, not %s`, rows.Quote(value)))
 			}
 		}
@@ -77,51 +48,37 @@ func (p *piece) eachRow(row func() error) error {
 			return p.explain(err)
 		}
 	}
-}
-
-// text returns what a string that was just read holds, until the next read.
-func (p *piece) text(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
+	if p.cutShort != nil {
+		return p.cutShort
 	}
-	p.unquoted, _ = jsontext.AppendUnquote(p.unquoted[:0], quoted) // The decoder has checked it.
-	return p.unquoted
-}
-
-// key reads the next key of an object, or else its end.
-func (p *piece) key() (quoted []byte, more bool, err error) {
-	if p.PeekKind() == '}' {
-		_, err = p.ReadToken()
-		return nil, false, err
-	}
-	quoted, err = p.ReadValue()
-	return quoted, err == nil, err
+	return nil
 }
 
 // elements calls element for each of the array that comes next.
 func (p *piece) elements(element func() error) error {
-	_, err := p.ReadToken()
-	for err == nil && p.PeekKind() != ']' {
-		err = element()
-	}
-	if err == nil {
-		_, err = p.ReadToken()
+	err := p.Enter()
+	for more := true; more && err == nil; {
+		if more, err = p.More(); more {
+			err = element()
+		}
 	}
 	return err
 }
 
-// whole reads the next value as it is written.
-func (p *piece) whole() ([]byte, error) {
-	value, err := p.ReadValue()
-	if err != nil || (value[0] != '{' && value[0] != '[') || value.IsValid() {
-		return value, err
+func (p *piece) skipValue() error {
+	_, err := p.Value()
+	return err
+}
+
+// refuseRepeats checks the object or array that was just read whole.
+func (p *piece) refuseRepeats(value []byte) error {
+	if !p.MayRepeatKey() {
+		return nil
 	}
-	// The one check that the decoder leaves out has failed. Repeat it to learn where.
-	var duplicate *jsontext.SyntacticError
-	if _, err := jsontext.NewDecoder(bytes.NewReader(value)).ReadValue(); !errors.As(err, &duplicate) {
-		return nil, err
+	if repeat := jsonscan.Explain(value, false, true); repeat != nil {
+		return p.fault(value[repeat.ByteOffset:], twice(repeat.JSONPointer.LastToken()))
 	}
-	return nil, p.fault(value[duplicate.ByteOffset:], twice(duplicate.JSONPointer.LastToken()))
+	return nil
 }
 
 func twice(key string) error {
@@ -139,25 +96,24 @@ func (p *problem) Error() string { return p.err.Error() }
 func (p *problem) Unwrap() error { return p.err }
 
 // fault places err at the start of what was just read.
-func (p *piece) fault(read []byte, err error) error {
-	return &problem{p.start + p.InputOffset() - int64(len(read)), err}
-}
+func (p *piece) fault(read []byte, err error) error { return p.faultAt(p.Offset()-len(read), err) }
 
-// explain places and words the decoder's errors.
+func (p *piece) faultAt(offset int, err error) error { return &problem{p.start + int64(offset), err} }
+
+// explain places and words the cursor's error.
 func (p *piece) explain(err error) error {
-	var syntax *jsontext.SyntacticError
-	switch {
-	case errors.As(err, new(*problem)):
-		return err
-	case errors.Is(err, errLongRow):
-		return &problem{p.start + p.stream.rowStart, errLongRow}
-	case p.stream != nil && p.stream.err != nil:
-		return &problem{p.start + p.stream.read, p.stream.err}
-	case !errors.As(err, &syntax):
+	if !errors.Is(err, jsonscan.ErrInvalid) {
 		return err
 	}
+	syntax := jsonscan.Explain(p.text, p.startsInArray, false)
+	switch {
+	case syntax == nil:
+		return p.faultAt(p.Offset(), err)
+	case p.cutShort != nil && errors.Is(syntax, io.ErrUnexpectedEOF):
+		return p.cutShort
+	}
 	cause := syntax.Err.Error()
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	if errors.Is(syntax, io.ErrUnexpectedEOF) {
 		cause = "the text ends inside a value; the file may be cut short, or lack a comma or bracket"
 	}
 	for _, hint := range hints {
@@ -166,7 +122,7 @@ func (p *piece) explain(err error) error {
 			break
 		}
 	}
-	return &problem{p.start + syntax.ByteOffset, errors.New("not valid JSON: " + cause)}
+	return p.faultAt(int(syntax.ByteOffset), fmt.Errorf("%w: %s", err, cause))
 }
 
 const nonFinite = "JSON has no NaN, Infinity or None, so write null or a string"

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -35,12 +36,22 @@ func (t *target) firstKeys(_ context.Context, old files.File) ([]string, error) 
 		return nil, err
 	}
 	defer text.Close()
-	p, first := streamedPiece(text, 0), &shape{}
-	if kind := p.PeekKind(); kind != '{' && kind != 0 {
+	p, release := (&splitter{text: text}).next()
+	defer release()
+	switch p.Reset(p.text, false); {
+	case p.Ended() && p.cutShort == nil:
+		return nil, nil
+	case !p.Ended() && p.Peek() != '{':
 		return nil, errors.New("the file is not JSON lines, so lines cannot be appended to it; overwrite it, or write another file")
 	}
-	if err := first.observeObject(p, 0); err != nil && !rows.Ended(err) {
-		return nil, textOf(old, t.Encoding).locate(p.explain(err))
+	var first *shape
+	err = p.eachRow(func() error {
+		row := &shape{}
+		first = cmp.Or(first, row)
+		return row.observeObject(p, 0)
+	})
+	if err != nil {
+		return nil, textOf(old, t.Encoding).locate(err)
 	}
 	return first.names.list, nil
 }

@@ -1,7 +1,6 @@
 package jsonpath
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/etl-run/etl/internal/jsonscan"
 )
 
 // Result is what a path finds. Its values are parts of the document.
@@ -123,16 +124,21 @@ func Children(parent jsontext.Value) (names []string, values []jsontext.Value) {
 	if kind != '{' && kind != '[' {
 		return nil, nil
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(parent), jsontext.AllowDuplicateNames(true))
-	for _, err := decoder.ReadToken(); err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']'; {
+	var cursor jsonscan.Cursor
+	cursor.Reset(parent, false)
+	cursor.Peek()
+	_ = cursor.Enter() // Nothing fails in valid JSON.
+	for {
 		if kind == '{' {
-			name, _ := decoder.ReadToken() // An error shows at the value too.
-			names = append(names, name.String())
+			name, _, more, _ := cursor.Key()
+			if !more {
+				break
+			}
+			names = append(names, string(name))
+		} else if more, _ := cursor.More(); !more {
+			break
 		}
-		var value jsontext.Value
-		value, err = decoder.ReadValue()
-		end := int(decoder.InputOffset())
-		values = append(values, parent[end-len(value):end:end])
+		values = append(values, cursor.Skip())
 	}
 	return names, values
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/etl-run/etl/internal/jsonscan"
 )
 
 // DecodeJSON checks all of body, and returns its value. Parts are built when
@@ -106,13 +108,13 @@ func (a *Arena) unescape(text []byte) []byte {
 			return append(out, text...)
 		}
 		out, text = append(out, text[:i]...), text[i:]
-		r := unicodeEscape(text)
+		r := jsonscan.UnicodeEscape(text)
 		if r < 0 {
-			out, text = append(out, unescaped[text[1]]), text[2:]
+			out, text = append(out, jsonscan.Unescaped[text[1]]), text[2:]
 			continue
 		}
 		text = text[6:]
-		if pair := utf16.DecodeRune(r, unicodeEscape(text)); pair != utf8.RuneError {
+		if pair := utf16.DecodeRune(r, jsonscan.UnicodeEscape(text)); pair != utf8.RuneError {
 			r, text = pair, text[6:]
 		}
 		out = utf8.AppendRune(out, r)

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/etl-run/etl/internal/rows"
+
+	"github.com/etl-run/etl/internal/jsonscan"
 )
 
 var (
@@ -88,7 +90,7 @@ func (v *Value) appendJSON(dst []byte, limit, depth int) (_ []byte, err error) {
 // AppendJSONString appends text, which must be UTF-8, in quotes and escaped.
 func AppendJSONString(dst, text []byte) ([]byte, error) {
 	switch {
-	case plainEnd(text, 0) == len(text):
+	case jsonscan.PlainEnd(text, 0) == len(text):
 		return append(append(append(dst, '"'), text...), '"'), nil
 	case !utf8.Valid(text):
 		return nil, errNotUTF8

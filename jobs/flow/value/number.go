@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+
+	"github.com/etl-run/etl/internal/jsonscan"
 )
 
 // MaxDigits limits the numbers that are computed with, written without an exponent. Any number can be passed through.
@@ -17,8 +19,8 @@ var ErrTooManyDigits = fmt.Errorf("a number has more than %d digits", MaxDigits)
 // Number makes an exact number from decimal text, such as "12.50", "+007" or
 // "1e9", and returns absent for any other. It refers to text if that is a JSON number.
 func (a *Arena) Number(text []byte) *Value {
-	if numberEnd(text, 0) != len(text) {
-		if text = a.normalNumber(text); numberEnd(text, 0) != len(text) {
+	if jsonscan.NumberEnd(text, 0) != len(text) {
+		if text = a.normalNumber(text); jsonscan.NumberEnd(text, 0) != len(text) {
 			return nil
 		}
 	}
@@ -31,18 +33,18 @@ func (a *Arena) Number(text []byte) *Value {
 
 // normalNumber mends what people write and JSON forbids: a plus sign, leading zeros, no digit before the point.
 func (a *Arena) normalNumber(text []byte) []byte {
-	sign := at(text, 0)
+	sign := jsonscan.At(text, 0)
 	if sign == '-' || sign == '+' {
 		text = text[1:]
 	}
-	if c := at(text, 0); c-'0' > 9 && c != '.' {
+	if c := jsonscan.At(text, 0); c-'0' > 9 && c != '.' {
 		return nil
 	}
 	out := a.Buffer(len(text) + 2)
 	if sign == '-' {
 		out = append(out, '-')
 	}
-	if text = bytes.TrimLeft(text, "0"); at(text, 0)-'0' > 9 {
+	if text = bytes.TrimLeft(text, "0"); jsonscan.At(text, 0)-'0' > 9 {
 		out = append(out, '0')
 	}
 	return append(out, text...)

@@ -1,10 +1,10 @@
 package value
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"unicode/utf8"
+
+	"github.com/etl-run/etl/internal/jsonscan"
 )
 
 // Limits of one body, read or written.
@@ -58,23 +58,13 @@ func (s *scanner) fail(i int, expected string) int {
 	return -1
 }
 
-// at returns the byte at i, or 0 past the end.
-func at(b []byte, i int) byte {
-	if uint(i) < uint(len(b)) {
-		return b[i]
-	}
-	return 0
-}
-
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
-
 // skip passes white space, and returns the byte after it.
 func (s *scanner) skip(i int) (int, byte) {
-	for isSpace(at(s.body, i)) {
+	for jsonscan.IsSpace(jsonscan.At(s.body, i)) {
 		s.flags |= spaced
 		i++
 	}
-	return i, at(s.body, i)
+	return i, jsonscan.At(s.body, i)
 }
 
 // content reads up to and including closer: the members of an object or array, or with 0 the body's one value.
@@ -97,7 +87,7 @@ func (s *scanner) content(i int, closer byte, depth int) int {
 				return s.fail(i, "a field name in double quotes")
 			}
 			name = i + 1
-			if i = plainEnd(b, name); at(b, i) != '"' {
+			if i = jsonscan.PlainEnd(b, name); jsonscan.At(b, i) != '"' {
 				if i, escapes = s.stringEnd(i); i < 0 {
 					return -1
 				}
@@ -106,13 +96,13 @@ func (s *scanner) content(i int, closer byte, depth int) int {
 				}
 			}
 			nameLen, tag = i-name, tag|nameTag(b[name:i])
-			if i++; at(b, i) != ':' {
+			if i++; jsonscan.At(b, i) != ':' {
 				if i, c = s.skip(i); c != ':' {
 					return s.fail(i, "a colon")
 				}
 			}
 			i++
-			if c = at(b, i); c <= ' ' {
+			if c = jsonscan.At(b, i); c <= ' ' {
 				i, c = s.skip(i)
 			}
 		}
@@ -120,26 +110,24 @@ func (s *scanner) content(i int, closer byte, depth int) int {
 		start, before := i, len(s.tape)
 		switch {
 		case c == '"':
-			if i = plainEnd(b, i+1); at(b, i) != '"' {
+			if i = jsonscan.PlainEnd(b, i+1); jsonscan.At(b, i) != '"' {
 				if i, escapes = s.stringEnd(i); i < 0 {
 					return -1
 				}
 			}
 			i++
 		case c-'0' <= 9 || c == '-':
-			if i = numberEnd(b, i); i < 0 {
+			if i = jsonscan.NumberEnd(b, i); i < 0 {
 				return s.fail(start, "a number")
 			}
 		case c == '{' || c == '[':
 			if i = s.content(i+1, c+2, depth+1); i < 0 { // in ASCII each closer is two after its opener
 				return -1
 			}
-		case len(b)-i >= 4 && (string(b[i:i+4]) == "true" || string(b[i:i+4]) == "null"):
-			i += 4
-		case len(b)-i >= 5 && string(b[i:i+5]) == "false":
-			i += 5
 		default:
-			return s.fail(i, "a value")
+			if i = jsonscan.WordEnd(b, i); i < 0 {
+				return s.fail(start, "a value")
+			}
 		}
 
 		n := len(s.tape)
@@ -157,7 +145,7 @@ func (s *scanner) content(i int, closer byte, depth int) int {
 		if depth == 0 {
 			return i
 		}
-		if c = at(b, i); c <= ' ' {
+		if c = jsonscan.At(b, i); c <= ' ' {
 			i, c = s.skip(i)
 		}
 		if c != ',' {
@@ -167,108 +155,22 @@ func (s *scanner) content(i int, closer byte, depth int) int {
 			return s.fail(i, "a comma or "+string(rune(closer)))
 		}
 		i++
-		if c = at(b, i); c <= ' ' {
+		if c = jsonscan.At(b, i); c <= ' ' {
 			i, c = s.skip(i)
 		}
 	}
 }
 
-// plainEnd returns the position of the first quote, backslash, control character or byte outside ASCII.
-func plainEnd(b []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(b); i += 8 {
-		w := binary.LittleEndian.Uint64(b[i : i+8])
-		// A byte that is too small borrows and so gets its high bit. Only the lowest such byte is certain.
-		if found := (w | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ')) & highs; found != 0 {
-			return i + bits.TrailingZeros64(found)>>3
-		}
-	}
-	for i < len(b) && b[i]-' ' < utf8.RuneSelf-' ' && b[i] != '"' && b[i] != '\\' {
-		i++
-	}
-	return i
-}
-
 // stringEnd returns the position of the closing quote, and whether it has passed an escape.
 func (s *scanner) stringEnd(i int) (end int, escapes bool) {
-	for b := s.body; ; {
-		switch c := at(b, i); {
-		case c == '"':
-			return i, escapes
-		case c == '\\':
-			escapes = true
-			switch {
-			case unescaped[at(b, i+1)] != 0:
-				i += 2
-			case unicodeEscape(b[i:]) >= 0:
-				i += 6
-			default:
-				return s.fail(i, "a valid escape"), false
-			}
-		case c >= utf8.RuneSelf:
-			_, size := utf8.DecodeRune(b[i:])
-			if size == 1 {
-				return s.fail(i, "UTF-8 text"), false
-			}
-			i += size
-		case c < ' ':
-			return s.fail(i, "a closing quote"), false
-		default:
-			i = plainEnd(b, i)
-		}
+	end, escapes = jsonscan.StringEnd(s.body, i)
+	switch c := jsonscan.At(s.body, end); {
+	case c == '"':
+		return end, escapes
+	case c == '\\':
+		return s.fail(end, "a valid escape"), false
+	case c >= utf8.RuneSelf:
+		return s.fail(end, "UTF-8 text"), false
 	}
-}
-
-var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-
-// unicodeEscape returns the code of the \uXXXX that b starts with, or -1.
-func unicodeEscape(b []byte) (r rune) {
-	if len(b) < 6 || b[0] != '\\' || b[1] != 'u' {
-		return -1
-	}
-	for _, c := range b[2:6] {
-		switch {
-		case c-'0' <= 9:
-			r = r<<4 | rune(c-'0')
-		case c|0x20-'a' <= 5:
-			r = r<<4 | rune(c|0x20-'a'+10)
-		default:
-			return -1
-		}
-	}
-	return r
-}
-
-// numberEnd returns the end of the JSON number at i, or -1.
-func numberEnd(b []byte, i int) int {
-	if at(b, i) == '-' {
-		i++
-	}
-	if at(b, i) == '0' {
-		i++
-	} else {
-		i = digitsEnd(b, i)
-	}
-	if at(b, i) == '.' {
-		i = digitsEnd(b, i+1)
-	}
-	if at(b, i)|0x20 == 'e' {
-		if i++; at(b, i) == '+' || at(b, i) == '-' {
-			i++
-		}
-		i = digitsEnd(b, i)
-	}
-	return i
-}
-
-// digitsEnd returns the end of the digits at start, or -1 if there are none.
-func digitsEnd(b []byte, start int) int {
-	i := start
-	for uint(i) < uint(len(b)) && b[i]-'0' <= 9 {
-		i++
-	}
-	if i == start {
-		return -1
-	}
-	return i
+	return s.fail(end, "a closing quote"), false
 }

@@ -134,7 +134,7 @@ func appendStored(dst []byte, v *Value) []byte {
 
 // Restore replaces the tree with that of a Snapshot.
 func (s *Store) Restore(snapshot []byte) error {
-	if at(snapshot, 0) != storeVersion {
+	if len(snapshot) == 0 || snapshot[0] != storeVersion {
 		return errors.New("the saved cache has a format that this version does not know")
 	}
 	r := storedReader{arena: &s.arena, rest: snapshot[1:]}
