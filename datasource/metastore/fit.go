@@ -22,6 +22,10 @@ import (
 // errWallClock refuses what would shift the times in an hour that the job's zone skips.
 var errWallClock = errors.New("the table has a column of type timestamp_ntz, which only a job with timezone=UTC, and no other spark.sql.session.timeZone, can write exactly")
 
+// errStatic refuses a table whose own option beats dynamicOverwrite.
+var errStatic = errors.New("the table has the option partitionOverwriteMode=static, under which an overwrite would remove all other partitions; " +
+	"change it with alter table … set serdeproperties ('partitionOverwriteMode' = 'dynamic')")
+
 // fitted is a step's rows on the cluster.
 type fitted struct {
 	*offload.Pinned
@@ -53,6 +57,8 @@ func (s *sink) match(result rows.Schema) (origins []int, columns rows.Schema, er
 		return nil, nil, fmt.Errorf("%s is a view; name a table", s.Name)
 	case s.PartitionBy != nil && !slices.EqualFunc(s.PartitionBy, t.PartitionBy, strings.EqualFold):
 		return nil, nil, fmt.Errorf("partitionBy is %q, but the table's partition columns are %q; leave the key out, or drop the table", s.PartitionBy, t.PartitionBy)
+	case s.Mode != datasource.Append && len(t.PartitionBy) > 0 && strings.Contains(strings.ToLower(t.details["Storage Properties"]), "partitionoverwritemode=static"):
+		return nil, nil, errStatic
 	case (s.env.Zone != time.UTC || !s.cluster.KeepsZone()) && rows.StructOf(t.Columns).Contains(rows.Timestamp):
 		return nil, nil, errWallClock
 	}

@@ -191,6 +191,19 @@ func TestValueThatTheTableWouldChange(t *testing.T) {
 	}
 }
 
+func TestOverwriteKeepsOtherPartitions(t *testing.T) {
+	t.Parallel()
+	const fresh = "select 3 as id, 'a' as day"
+	r := newRun(t, "create table DB.t (id int, day string) using parquet options (partitionOverwriteMode 'static') partitioned by (day); insert into DB.t values (1, 'a'), (2, 'b')")
+	if _, err := r.step(datasource.Overwrite, fresh); err == nil || !strings.Contains(err.Error(), "would remove all other partitions") {
+		t.Fatalf("got %v", err)
+	}
+	r.exec("alter table DB.t set serdeproperties ('partitionOverwriteMode' = 'dynamic')")
+	_, err := r.another().step(datasource.Overwrite, fresh)
+	r.must(err)
+	r.expect("2", "3")
+}
+
 func TestDropFromExternalTable(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, "create table DB.t (id int, month int) using parquet partitioned by (month) location "+sql.Spark.QuoteString(t.TempDir())+
