@@ -104,6 +104,21 @@ func TestEveryTypeSurvivesLeavingAndEntering(t *testing.T) {
 	expect(t, query(t, engine, `select count(*) from (from (describe original) except from (describe "copy"))`), "0")
 }
 
+func TestLongValuesLeaveInSmallBatches(t *testing.T) {
+	for _, value := range []string{"text", "[null, text]", "{'a': map {1: text}}"} {
+		var ids []int64
+		for batch, err := range rows.Batches(query(t, open(t), "select i, if(i % 3 > 0, "+value+", null) from (select i, repeat('x', 100000 + i) as text from range(300) as r(i))")) {
+			must(t, err)
+			if ids = append(ids, rows.Fixed[int64](batch.Column(0))...); batch.Column(1).Data().SizeInBytes() > 2*rows.BatchBytes {
+				t.Errorf("%s: a batch has %d bytes", value, batch.Column(1).Data().SizeInBytes())
+			}
+		}
+		if len(ids) != 300 || !slices.IsSorted(ids) || ids[299] != 299 {
+			t.Errorf("%s: got the rows %v", value, ids)
+		}
+	}
+}
+
 func TestTypesWithoutAnEqualLeaveExactly(t *testing.T) {
 	result := query(t, open(t), `select sum(9007199254740993), 'b'::enum('a', 'b'), [1, 2]::int[2], '101'::bit, null, '2024-03-01 01:02:03'::timestamp_s, row(1, 'x')`)
 	expect(t, result, "9007199254740993|b|[1,2]|101|NULL|2024-03-01 01:02:03|(1, x)")

@@ -44,6 +44,37 @@ func span[T any](data unsafe.Pointer, from, to int) []T {
 	return unsafe.Slice((*T)(data), to)[from:]
 }
 
+// textBytes returns the length of the texts and blobs in rows [from, to), at any depth.
+func (v *vector) textBytes(from, to int) (size int) {
+	switch kind := v.typ.Kind; {
+	case kind == rows.Struct && v.validity == nil:
+		for i := range v.children {
+			size += v.children[i].textBytes(from, to)
+		}
+	case kind == rows.Text || kind == rows.JSON || kind == rows.Binary:
+		for i, entry := range span[stringEntry](v.data, from, to) {
+			if !v.isNull(from + i) {
+				size += int(entry.length)
+			}
+		}
+	case v.children != nil:
+		for row := from; row < to; row++ {
+			if v.isNull(row) {
+				continue
+			}
+			first, end := row, row+1
+			if kind != rows.Struct {
+				entry := span[listEntry](v.data, row, row+1)[0]
+				first, end = int(entry.offset), int(entry.offset+entry.length)
+			}
+			for i := 0; i < len(v.children) && first < end; i++ {
+				size += v.children[i].textBytes(first, end)
+			}
+		}
+	}
+	return size
+}
+
 // appendTo copies rows [from, to), a run of non-NULL values at a time. What
 // DuckDB leaves in the place of a NULL is arbitrary and must not be followed.
 func (v *vector) appendTo(b *rows.Builder, from, to int) error {
@@ -75,7 +106,7 @@ func (v *vector) appendValues(b *rows.Builder, from, to int) error {
 			b.Bytes(entries[i].bytes())
 		}
 		if b.Size() > math.MaxInt32 {
-			return errors.New("over 2 GB of text in 2,048 consecutive rows")
+			return errors.New("a row has over 2 GB of text")
 		}
 	case rows.Decimal:
 		v.appendDecimals(b, from, to)

@@ -159,25 +159,36 @@ func fetch(result *duck.Result, schema rows.Schema, emit rows.Emit) error {
 			}
 			return nil
 		}
-		count, err := appendChunk(batch, schema, chunk)
-		if err == nil {
-			err = emit(batch.Finish(count))
-		}
-		if err != nil {
+		if err := emitChunk(batch, schema, chunk, emit); err != nil {
 			return err
 		}
 	}
 }
 
-// appendChunk copies chunk to batch and destroys it.
-func appendChunk(batch *rows.Batch, schema rows.Schema, chunk duck.DataChunk) (int, error) {
+// emitChunk copies chunk through batch and destroys it. Long values make it several batches.
+func emitChunk(batch *rows.Batch, schema rows.Schema, chunk duck.DataChunk, emit rows.Emit) error {
 	defer duck.DestroyDataChunk(&chunk)
-	count := int(duck.DataChunkGetSize(chunk))
+	all := vector{typ: rows.Of(rows.Struct), children: make([]vector, len(schema))}
 	for i, column := range schema {
-		values := viewVector(column.Type, duck.DataChunkGetVector(chunk, duck.IdxT(i)))
-		if err := values.appendTo(batch.Columns[i], 0, count); err != nil {
-			return 0, fmt.Errorf("column %q: %w", column.Name, err)
+		all.children[i] = viewVector(column.Type, duck.DataChunkGetVector(chunk, duck.IdxT(i)))
+	}
+	count := int(duck.DataChunkGetSize(chunk))
+	whole := all.textBytes(0, count) <= 2*rows.BatchBytes
+	for from, to := 0, 0; from < count; from = to {
+		if whole {
+			to = count
+		}
+		for size := 0; to < count && size < rows.BatchBytes; to++ {
+			size += all.textBytes(to, to+1)
+		}
+		for i, column := range schema {
+			if err := all.children[i].appendTo(batch.Columns[i], from, to); err != nil {
+				return fmt.Errorf("column %q: %w", column.Name, err)
+			}
+		}
+		if err := emit(batch.Finish(to - from)); err != nil {
+			return err
 		}
 	}
-	return count, nil
+	return nil
 }
