@@ -30,6 +30,9 @@ type Receipt struct {
 // ErrReceiptExists fails a write whose receipt another process has committed meanwhile.
 var ErrReceiptExists = errors.New("another run has just made this write")
 
+// ErrLeftBehind marks a failed write that was not undone in full. It is not retried, as that could double rows.
+var ErrLeftBehind = errors.New("rows were left behind")
+
 // Keyless is a Sink that may take an upsert for an append, which then needs a receipt.
 type Keyless interface {
 	Appends() bool

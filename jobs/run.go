@@ -264,7 +264,7 @@ func (r *run) step(ctx context.Context, step *parser.Step, record *runlog.Step) 
 	case err != nil:
 		if cause := context.Cause(ctx); cause != nil && errors.Is(err, relational.ErrCommitUnknown) {
 			err = fmt.Errorf("%w, and %w", cause, err)
-		} else if cause != nil && !errors.As(err, new(*datasource.StoppedError)) && !IsFlow(step) {
+		} else if cause != nil && !errors.As(err, new(*datasource.StoppedError)) && !errors.Is(err, datasource.ErrLeftBehind) && !IsFlow(step) {
 			err = cause
 		}
 		err = fmt.Errorf("%s: step %s (%s -> %s): %w", step.Pos, step.ID, record.Source, record.Target, scrub(r.vars, r.Project.advise(err)))

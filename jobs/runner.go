@@ -67,7 +67,7 @@ func (r *Runner) Run(ctx context.Context, request Request) (*runlog.Run, error) 
 
 // isTransient leaves an outage of the run log to the caller, who has to take the lock again.
 func (r *Runner) isTransient(err error) bool {
-	if errors.Is(err, runlog.ErrOutage) {
+	if errors.Is(err, runlog.ErrOutage) || errors.Is(err, datasource.ErrLeftBehind) {
 		return false
 	}
 	return errors.Is(err, errTimeout) || errors.Is(err, cluster.ErrUnavailable) || errors.Is(err, datasource.ErrReceiptExists) ||

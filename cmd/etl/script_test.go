@@ -31,11 +31,17 @@ func TestScripts(t *testing.T) { runScripts(t, "local", nil) }
 
 // TestDatabases runs each script on each server. In its files, @DB@ stands for
 // the connector's type, and the connection is named db.
-func TestDatabases(t *testing.T) {
-	for name, server := range servers {
+func TestDatabases(t *testing.T) { runOnServers(t, "databases", "postgres", "mysql", "mariadb") }
+
+// TestMySQL is TestDatabases for what Postgres does not have.
+func TestMySQL(t *testing.T) { runOnServers(t, "mysql", "mysql", "mariadb") }
+
+func runOnServers(t *testing.T, folder string, names ...string) {
+	for _, name := range names {
+		server := servers[name]
 		t.Run(name, func(t *testing.T) {
 			server.open(t) // Skips, or fails, if it is missing.
-			runScripts(t, "databases", func(env *testscript.Env) error {
+			runScripts(t, folder, func(env *testscript.Env) error {
 				env.Setenv("DB", server.system)
 				env.Setenv("ETL_CONN_DB", server.open(env.T().(testing.TB)))
 				return replaceInFiles(env.WorkDir, "@DB@", server.system)

@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	codeNotRolledBack = 1196
 	codeNoSavepoint   = 1305
 	codeWrongArgument = 1411
 	codeNoPartition   = 1526
@@ -55,7 +54,7 @@ func (c *boundConn) AboutRecord(err error) bool {
 
 func (c *boundConn) Exec(ctx context.Context, statement string) (changed int64, err error) {
 	if strings.HasPrefix(statement, "rollback to") {
-		changed, err = c.exec(ctx, statement, func(warning *mysql.MySQLError) bool { return warning.Number == codeNotRolledBack })
+		changed, err = c.exec(ctx, statement, notRolledBack)
 	} else {
 		err = c.run(ctx, statement)
 	}

@@ -36,6 +36,8 @@ type conn struct {
 	idleKey string
 	// spoilt says that the connection is not to be used again.
 	spoilt, closed bool
+	// leftBehind says that a rollback has met changes that it could not undo.
+	leftBehind bool
 	// leftovers are the statements that remove the session's locks and temporary tables.
 	leftovers []string
 }
@@ -121,6 +123,9 @@ func (c *conn) do(ctx context.Context, work func(forDriver context.Context) erro
 	}
 	forDriver, release := c.watch(ctx)
 	err := work(forDriver)
+	if transient(err) && !lost(err) { // After a deadlock the server has rolled back by itself, and says so only now.
+		c.noteLeftBehind(forDriver)
+	}
 	release()
 	// A missing table is an answer, not a failure.
 	if ctx.Err() != nil || err != nil && !hasCode(err, codeUnknownTable) {
@@ -163,9 +168,12 @@ func (c *conn) Lookup(ctx context.Context, query string) (table [][]string, err 
 }
 
 func (c *conn) Exec(ctx context.Context, statement string) (int64, error) {
-	if statement == "commit" || statement == "rollback" {
-		c.spoilt = c.spoilt || statement == "rollback"
+	switch statement {
+	case "commit":
 		return 0, c.run(ctx, statement)
+	case "rollback":
+		c.spoilt = true
+		return 0, c.rollBack(ctx, statement)
 	}
 	if c.mode == datasource.Execute {
 		var err error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/sql"
 )
@@ -37,4 +38,24 @@ func (c *conn) refuseUnsafe(ctx context.Context, name relational.Name) error {
 		}
 	}
 	return nil
+}
+
+// rollBack runs a rollback, and reports the changes to tables that refuseUnsafe cannot see.
+func (c *conn) rollBack(ctx context.Context, statement string) error {
+	err := c.do(ctx, func(ctx context.Context) error {
+		_, err := c.link.ExecContext(ctx, statement, nil)
+		if err == nil {
+			c.noteLeftBehind(ctx)
+		}
+		return err
+	})
+	if c.leftBehind {
+		return fmt.Errorf("%w in a table that cannot roll back, such as a MyISAM table under a view or written by a trigger; "+
+			"remove them before the job runs again, and give that table ENGINE=InnoDB", datasource.ErrLeftBehind)
+	}
+	return err
+}
+
+func (c *conn) noteLeftBehind(forDriver context.Context) {
+	c.leftBehind = c.leftBehind || hasCode(c.checkWarnings(forDriver, notRolledBack), codeNotRolledBack)
 }

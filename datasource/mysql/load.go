@@ -169,7 +169,7 @@ func (l *loader) locate(ctx context.Context, sent *chunk, from, to int, cause er
 		return cause
 	}
 	for err := cause; to-from > 1 || err == nil; {
-		if err != nil && l.run(ctx, "rollback to savepoint etl_rows") != nil {
+		if err != nil && l.rollBack(ctx, "rollback to savepoint etl_rows") != nil {
 			return cause
 		}
 		middle := max((from+to)/2, from+1)

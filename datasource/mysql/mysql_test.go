@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/conformance"
+	"github.com/etl-run/etl/datasource/relational"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -224,6 +226,64 @@ func TestValuesThatTheServerWouldAlter(t *testing.T) {
 		_, err := d.Execute(d.t.Context(), "insert into t values (1.25)", named)
 		d.refused(err, "truncated")
 		d.expect("select * from t")
+	})
+}
+
+func TestRowsLeftBehindAreReported(t *testing.T) {
+	onEachServer(t, func(t *testing.T, d db) {
+		expect := func(err error, left bool) {
+			t.Helper()
+			if err == nil || errors.Is(err, datasource.ErrLeftBehind) != left {
+				t.Errorf("got %v, want rows left behind: %v", err, left)
+			}
+		}
+		const columns = "id integer, v integer"
+		lines := []string{"1|1", "2|1", "3|0"}
+		fail := func(left bool) {
+			for _, mode := range []datasource.WriteMode{datasource.Append, datasource.Upsert, datasource.Overwrite} {
+				expect(d.write(mode, columns, lines), left)
+				expect(d.write(mode, columns, lines, inserts), left)
+			}
+		}
+		d.exec("create table safe (id int primary key, v int check (v > 0)); create table audit (id int unique, v int) engine=MyISAM")
+		d.exec("create table one (n int) engine=MyISAM; insert into one values (1); create view t as select audit.* from audit join one")
+		expect(d.write(datasource.Append, columns, []string{"1|1", "1|2"}, inserts), true)
+
+		d.exec("drop view t; rename table safe to t; delete from audit; alter table audit drop index id")
+		fail(false)
+		d.exec("create trigger copy after insert on t for each row insert into audit values (new.id, new.v)")
+		if err := d.write(datasource.Append, columns, lines); strings.Contains(fmt.Sprint(err), "GTID") {
+			return // Such a server refuses the trigger's write.
+		}
+		d.expect("select id from audit", "1", "2") // The search for the row at fault adds none.
+		fail(true)
+	})
+}
+
+// A deadlock ends the transaction at once, so the rollback that follows it has no warning.
+func TestRowsLeftBehindByADeadlock(t *testing.T) {
+	onEachServer(t, func(t *testing.T, d db) {
+		d.exec("create table t (id int primary key); create table audit (id int) engine=MyISAM")
+		var sessions [2]*conn
+		for i := range sessions {
+			c, err := connect(t.Context(), d.Env, relational.ServerKeys{ConnectionName: "db"}, datasource.Append)
+			d.must(err)
+			defer c.Close()
+			d.must(c.run(t.Context(), "begin", "insert into audit values (1)", fmt.Sprintf("insert into t values (%d)", i)))
+			sessions[i] = c
+		}
+		outcomes := make(chan error)
+		for i, c := range sessions {
+			go func() {
+				_, err := c.Exec(t.Context(), fmt.Sprintf("insert into t values (%d)", 1-i))
+				_, left := c.Exec(t.Context(), "rollback")
+				outcomes <- errors.Join(err, left)
+			}()
+		}
+		first, second := <-outcomes, <-outcomes
+		d.refused(errors.Join(first, second), "Deadlock")
+		d.refused(first, "left behind")
+		d.refused(second, "left behind")
 	})
 }
 

@@ -24,6 +24,7 @@ const (
 	codeTableDenied        = 1142
 	codeUnknownTable       = 1146
 	codeLocalNotAllowed    = 1148
+	codeNotRolledBack      = 1196
 	codeUserConnections    = 1203
 	codeLockWaitTimeout    = 1205
 	codeDeadlock           = 1213
@@ -87,6 +88,8 @@ func altersValue(warning *mysql.MySQLError) bool {
 func spoilsLoad(warning *mysql.MySQLError) bool {
 	return !hasCode(warning, codeDeprecatedSyntax, codeUnsafeForBinlog, codeDeprecated)
 }
+
+func notRolledBack(warning *mysql.MySQLError) bool { return warning.Number == codeNotRolledBack }
 
 // checkWarnings returns the first warning of the last statement that matters.
 func (c *conn) checkWarnings(forDriver context.Context, matters func(*mysql.MySQLError) bool) error {

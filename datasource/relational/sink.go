@@ -137,16 +137,21 @@ func (s *Sink) transact(ctx context.Context, work func() error) error {
 		err = s.commit(ctx, "commit")
 	}
 	if err != nil && !errors.Is(err, ErrCommitUnknown) {
-		s.rollBack(ctx)
+		if left := s.rollBack(ctx); left != nil {
+			return fmt.Errorf("%w; %w", err, left)
+		}
 	}
 	return err
 }
 
-func (s *Sink) rollBack(ctx context.Context) {
+// rollBack returns an error only for rows that it has left behind.
+func (s *Sink) rollBack(ctx context.Context) (left error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
 	// A connection too broken to roll back has lost its transaction anyway.
-	_ = s.exec(ctx, "rollback")
+	if err := s.exec(ctx, "rollback"); errors.Is(err, datasource.ErrLeftBehind) {
+		left = err
+	}
 	if s.hidden != "" {
 		s.discard(ctx, s.hidden)
 	}
@@ -156,6 +161,7 @@ func (s *Sink) rollBack(ctx context.Context) {
 			s.env.Log.Warn("could not clean up; run this by hand", "statement", s.undo[i], "error", err)
 		}
 	}
+	return left
 }
 
 func (s *Sink) exec(ctx context.Context, statement string) error {
