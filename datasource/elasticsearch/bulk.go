@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/etl-run/etl/datasource/event"
 	"github.com/etl-run/etl/internal/httpclient"
@@ -14,6 +15,10 @@ import (
 
 // bulkPath leaves all that is not read out of the answer.
 const bulkPath = "_bulk?filter_path=items.*.status,items.*.error,items.*.failure_store"
+
+// idRefused is in the answer of a time series index to a given ID. Asking for
+// its mode instead would take a privilege, and a data stream that already exists.
+const idRefused = "_id must be unset"
 
 type reason struct {
 	Type, Reason string
@@ -147,7 +152,9 @@ func (s *sink) readOutcomes(answer *httpclient.Response, items []*item) error {
 			continue
 		}
 		refusal := fmt.Errorf("index %s answered %d: %.600s", rows.Quote(items[i].Target), o.Status, o.Error.String())
-		if err := s.settle(items[i], o.Status, refusal); err != nil {
+		if s.ownIDs && items[i].Key != nil && strings.Contains(o.Error.String(), idRefused) {
+			s.timeSeries, items[i].err = true, event.Retryable(refusal)
+		} else if err := s.settle(items[i], o.Status, refusal); err != nil {
 			return err
 		}
 	}

@@ -61,15 +61,3 @@ func digitsOf(number []byte) []byte {
 	}
 	return bytes.Trim(bytes.Replace(number, []byte("."), nil, 1), "-0")
 }
-
-// withPoint writes 12 as 12.0. From a bare 12 the server would map a new
-// field as an integer, and index every later 12.5 as 12.
-func withPoint(format rows.Formatter) rows.Formatter {
-	return func(dst []byte, row int) []byte {
-		start := len(dst)
-		if dst = format(dst, row); len(bytes.TrimLeft(dst[start:], "-0123456789")) == 0 {
-			return append(dst, ".0"...)
-		}
-		return dst
-	}
-}

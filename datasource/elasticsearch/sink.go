@@ -34,6 +34,8 @@ type sink struct {
 	config SinkConfig
 	// ownIDs says that each ID was made up for its event, so a document in its way is an earlier attempt's.
 	ownIDs bool
+	// timeSeries says that the index has refused those IDs, as it derives its own from each document.
+	timeSeries bool
 }
 
 // OpenSink implements event.SinkConfig. It makes no request, so that on_retry works from the first event.
@@ -138,6 +140,10 @@ func (s *sink) settle(it *item, status int, refusal error) error {
 		return fmt.Errorf("%w; check the login, its rights, and that the index is writable", refusal)
 	case status == http.StatusMethodNotAllowed, status == http.StatusProxyAuthRequired:
 		return refusal
+	case status == http.StatusConflict && s.timeSeries:
+		// It may be another row that is in the way, and such an index does not keep the JSON to compare.
+		it.err = fmt.Errorf("%w; a time series holds one document for each timestamp and set of dimensions, "+
+			"and has this one from another row or an earlier attempt", refusal)
 	case status == http.StatusConflict && s.ownIDs:
 		it.err = nil
 	case status == http.StatusConflict && s.config.Action == actionCreate:

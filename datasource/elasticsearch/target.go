@@ -82,7 +82,9 @@ func (s *rowSink) Write(ctx context.Context, in rows.Stream) (int64, error) {
 	}
 	count, err := spool.Write(ctx, s.env, in, encode, func(ctx context.Context, events []event.Event) ([]event.Failure, error) {
 		for i := range events {
-			events[i].Target = s.Index
+			if events[i].Target = s.Index; s.timeSeries {
+				events[i].Key = nil
+			}
 		}
 		return s.sink.Write(ctx, events)
 	})
@@ -130,13 +132,12 @@ func (s *rowSink) encoder(schema rows.Schema) (spool.Encoder, error) {
 
 // documents writes each row as a JSON object.
 func documents(schema rows.Schema, batch arrow.RecordBatch, zone *time.Location) rows.Formatter {
+	// From a bare 12 the server would map a new field as an integer, and index every later 12.5 as 12.
+	style := rows.JSONStyle{Zone: zone, Point: true}
 	labels, formats := make([][]byte, len(schema)), make([]rows.Formatter, len(schema))
 	for i, column := range schema {
 		labels[i] = append(rows.AppendJSONString([]byte{','}, []byte(column.Name)), ':')
-		formats[i] = rows.NewJSONFormatter(column.Type, batch.Column(i), zone)
-		if kind := column.Type.Kind; kind == rows.Float32 || kind == rows.Float64 {
-			formats[i] = withPoint(formats[i])
-		}
+		formats[i] = style.Formatter(column.Type, batch.Column(i))
 	}
 	labels[0][0] = '{'
 	return func(dst []byte, row int) []byte {

@@ -99,7 +99,7 @@ func valueCopier(from, to Type, values arrow.Array, zone *time.Location) copier 
 	case to.Kind == Text:
 		return written(NewFormatter(from, values, zone))
 	case to.Kind == JSON:
-		return written(jsonFormatter(from, values, zone))
+		return written(JSONStyle{Zone: zone}.notNull(from, values))
 	case both(Binary, UUID):
 		return uuidCopier(from, values)
 	case from.Kind.IsNumber() && to.Kind.IsNumber():

@@ -14,7 +14,19 @@ import (
 // NewJSONFormatter writes values, NULL included, as JSON on one line. Numbers
 // keep every digit, and what JSON has no form for is a string.
 func NewJSONFormatter(t Type, values arrow.Array, zone *time.Location) Formatter {
-	format := jsonFormatter(t, values, zone)
+	return JSONStyle{Zone: zone}.Formatter(t, values)
+}
+
+// JSONStyle holds the choices in writing JSON.
+type JSONStyle struct {
+	Zone *time.Location
+	// Point writes a float's 12 as 12.0, at any depth, for readers that infer types.
+	Point bool
+}
+
+// Formatter is NewJSONFormatter in this style.
+func (s JSONStyle) Formatter(t Type, values arrow.Array) Formatter {
+	format := s.notNull(t, values)
 	if values.NullN() == 0 {
 		return format
 	}
@@ -26,7 +38,7 @@ func NewJSONFormatter(t Type, values arrow.Array, zone *time.Location) Formatter
 	}
 }
 
-func jsonFormatter(t Type, values arrow.Array, zone *time.Location) Formatter {
+func (s JSONStyle) notNull(t Type, values arrow.Array) Formatter {
 	switch t.Kind {
 	case Text:
 		texts := StringsOf(values)
@@ -38,21 +50,25 @@ func jsonFormatter(t Type, values arrow.Array, zone *time.Location) Formatter {
 		blobs := StringsOf(values)
 		return quoted(func(dst []byte, row int) []byte { return hex.AppendEncode(append(dst, `\\x`...), blobs.At(row)) })
 	case Float32, Float64, Numeric:
-		return quotedUnlessFinite(NewFormatter(t, values, zone))
+		format := quotedUnlessFinite(NewFormatter(t, values, s.Zone))
+		if s.Point && t.Kind != Numeric {
+			return withPoint(format)
+		}
+		return format
 	case UUID, Date, Time, Interval:
-		return quoted(NewFormatter(t, values, zone))
+		return quoted(NewFormatter(t, values, s.Zone))
 	case Timestamp, TimestampNS, TimestampTZ:
-		return quoted(timestampFormatter(t.Kind, values, zone, 'T'))
+		return quoted(timestampFormatter(t.Kind, values, s.Zone, 'T'))
 	case List:
 		all, span := elements(values)
-		return joined('[', NewJSONFormatter(t.Element(), all, zone), span, ']')
+		return joined('[', s.Formatter(t.Element(), all), span, ']')
 	case Map:
 		all, span := elements(values)
-		return joined('{', entryFormatter(t.Element().Fields, all.(*array.Struct), zone), span, '}')
+		return joined('{', s.entryFormatter(t.Element().Fields, all.(*array.Struct)), span, '}')
 	case Struct:
-		return structFormatter(t.Fields, values.(*array.Struct), zone)
+		return s.structFormatter(t.Fields, values.(*array.Struct))
 	default:
-		return NewFormatter(t, values, zone)
+		return NewFormatter(t, values, s.Zone)
 	}
 }
 
@@ -66,6 +82,16 @@ func quotedUnlessFinite(format Formatter) Formatter {
 		start := len(dst)
 		if dst = format(dst, row); dst[len(dst)-1] > '9' {
 			return append(slices.Insert(dst, start, '"'), '"')
+		}
+		return dst
+	}
+}
+
+func withPoint(format Formatter) Formatter {
+	return func(dst []byte, row int) []byte {
+		start := len(dst)
+		if dst = format(dst, row); len(bytes.TrimLeft(dst[start:], "-0123456789")) == 0 {
+			return append(dst, ".0"...)
 		}
 		return dst
 	}
@@ -85,24 +111,24 @@ func joined(opening byte, format Formatter, span func(int) (int, int), closing b
 	}
 }
 
-func entryFormatter(entry Schema, entries *array.Struct, zone *time.Location) Formatter {
-	value := NewJSONFormatter(entry[1].Type, entries.Field(1), zone)
-	plain := NewFormatter(entry[0].Type, entries.Field(0), zone)
+func (s JSONStyle) entryFormatter(entry Schema, entries *array.Struct) Formatter {
+	value := s.Formatter(entry[1].Type, entries.Field(1))
+	plain := NewFormatter(entry[0].Type, entries.Field(0), s.Zone)
 	key := func(dst []byte, row int) []byte { return AppendJSONString(dst, plain(nil, row)) }
 	if entry[0].Type.Kind == Text {
-		key = jsonFormatter(entry[0].Type, entries.Field(0), zone)
+		key = s.notNull(entry[0].Type, entries.Field(0))
 	}
 	return func(dst []byte, row int) []byte { return value(append(key(dst, row), ':'), row) }
 }
 
-func structFormatter(fields Schema, structs *array.Struct, zone *time.Location) Formatter {
+func (s JSONStyle) structFormatter(fields Schema, structs *array.Struct) Formatter {
 	labels, formats := make([][]byte, len(fields)), make([]Formatter, len(fields))
 	for i, field := range fields {
 		if i > 0 {
 			labels[i] = []byte{','}
 		}
 		labels[i] = append(AppendJSONString(labels[i], []byte(field.Name)), ':')
-		formats[i] = NewJSONFormatter(field.Type, structs.Field(i), zone)
+		formats[i] = s.Formatter(field.Type, structs.Field(i))
 	}
 	return func(dst []byte, row int) []byte {
 		dst = append(dst, '{')
