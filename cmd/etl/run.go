@@ -80,11 +80,32 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 		now := time.Now()
 		report.Runs = append(slices.Clone(runs), &runlog.Run{Job: job.Name, Status: runlog.Failure, Error: err.Error(), StartedAt: now, EndedAt: now})
 	}
-	// The rows are where they should be, so a retry for this would do no good.
-	if notifyErr := notify.Send(context.WithoutCancel(command.Context()), project.Config, *report); notifyErr != nil {
-		out.log.Error("could not notify", "job", job.Name, "error", notifyErr)
-	}
+	sendReport(context.WithoutCancel(command.Context()), out, project, report)
 	return runs, err
+}
+
+// sendReport only logs its errors: the rows are where they should be, so a retry would do no good.
+func sendReport(ctx context.Context, out *console, project *jobs.Project, report *notify.Report) {
+	notified, err := notify.Send(ctx, project.Config, *report)
+	if err != nil {
+		out.log.Error("could not notify", "job", report.Job.Name, "error", err)
+	}
+	// One that could not start has no record.
+	failed := slices.DeleteFunc(slices.Clone(report.Runs), func(run *runlog.Run) bool { return !hasFailed(run) || run.ID == "" })
+	if len(notified) == 0 || len(failed) == 0 {
+		return
+	}
+	err = withRunner(ctx, out, project, runlog.Open, func(runner *jobs.Runner) error {
+		for _, run := range failed {
+			if err := runner.RunLog.NoteNotified(ctx, run, notified); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		out.log.Warn("could not record the notification, so the next failure is reported too", "job", report.Job.Name, "error", err)
+	}
 }
 
 func hasFailed(run *runlog.Run) bool { return run.Status == runlog.Failure }
@@ -125,13 +146,14 @@ func (v *invocation) runDue(ctx context.Context, out *console, runner *jobs.Runn
 		}
 		return plan.Waiting
 	}
-	if len(job.Notify) > 0 && len(report.Runs) == 0 {
+	if len(job.Notify) > 0 && len(report.Runs) == 0 && len(report.Notified) == 0 {
 		previous, err := runner.RunLog.Latest(ctx, plan.Request(jobs.Slot{}).Series)
+		if err == nil && previous != nil {
+			report.Notified, err = runner.RunLog.Notified(ctx, previous)
+		}
 		if err != nil {
 			return failure{err}
 		}
-		// Nobody was told of a run that died.
-		report.PreviousFailed = report.PreviousFailed || previous != nil && previous.Status == runlog.Failure && !previous.Died()
 	}
 
 	stop := out.progress.show(len(plan.Slots))

@@ -3,6 +3,7 @@ package notify
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,8 +23,8 @@ type Report struct {
 	Runs []*runlog.Run
 	// NotRun counts the windows that were due and were not started.
 	NotRun int
-	// PreviousFailed says that the run before these failed, and was reported.
-	PreviousFailed bool
+	// Notified are the blocks, as Send names them, that know of the failure of the run before these.
+	Notified []string
 }
 
 // channel delivers the summaries of one notify block.
@@ -41,22 +42,38 @@ func Check(c *config.Config, job *parser.Job) error {
 	return errors.Join(faults...)
 }
 
-// Send delivers the report to each block whose condition it meets. One that fails does not stop the others.
-func Send(ctx context.Context, c *config.Config, report Report) error {
+// Send delivers the report to each block whose condition it meets. One that fails does
+// not stop the others. It returns the blocks for failures that now know of the report's.
+func Send(ctx context.Context, c *config.Config, report Report) (notified []string, _ error) {
 	report.Runs = lastAttempts(report.Runs)
 	var faults []error
-	for _, block := range report.Job.Notify {
-		runs := report.matching(block.Condition)
+	for i, block := range report.Job.Notify {
+		runs, name := report.matching(block.Condition), nameOf(i, block)
 		if len(runs) == 0 {
 			continue
 		}
-		to, err := open(c, block)
-		if err == nil {
-			err = to.send(ctx, summary{report, runs})
+		// A job that keeps failing is reported once. After a success, a failure is news.
+		if !slices.Contains(report.Notified, name) || len(withStatus(report.Runs, runlog.Success)) > 0 {
+			to, err := open(c, block)
+			if err == nil {
+				err = to.send(ctx, summary{report, runs})
+			}
+			if err != nil {
+				faults = append(faults, locate(block, err))
+				continue
+			}
 		}
-		faults = append(faults, locate(block, err))
+		if runlog.Status(block.Condition) == runlog.Failure {
+			notified = append(notified, name)
+		}
 	}
-	return errors.Join(faults...)
+	return notified, errors.Join(faults...)
+}
+
+// nameOf changes with those whom a block tells. A URL is a secret, so the block's place stands in for it.
+func nameOf(place int, block parser.Notification) string {
+	digest := sha256.Sum256(fmt.Append(nil, place, block.Type, block.Recipients, block.ConnectionName, block.Condition))
+	return fmt.Sprintf("%x", digest[:6])
 }
 
 func locate(block parser.Notification, err error) error {
@@ -91,15 +108,10 @@ func lastAttempts(runs []*runlog.Run) []*runlog.Run {
 }
 
 func (r Report) matching(condition string) []*runlog.Run {
-	status := runlog.Status(condition)
 	if condition == "ALWAYS" {
 		return r.Runs
 	}
-	// A job that keeps failing is reported once. After a success, a failure is news.
-	if status == runlog.Failure && r.PreviousFailed && len(withStatus(r.Runs, runlog.Success)) == 0 {
-		return nil
-	}
-	return withStatus(r.Runs, status)
+	return withStatus(r.Runs, runlog.Status(condition))
 }
 
 func withStatus(runs []*runlog.Run, status runlog.Status) []*runlog.Run {

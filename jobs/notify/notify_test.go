@@ -77,10 +77,12 @@ func hook(t *testing.T, codes ...int) (url string, received func() []string) {
 	}
 }
 
+func errorOf(_ []string, err error) string { return fmt.Sprint(err) }
+
 func TestMail(t *testing.T) {
 	addresses := []string{testserver.NewAddress(), testserver.NewAddress()}
 	report := Report{Job: job(parser.Notification{Recipients: addresses, Condition: "ALWAYS"}), Env: "prod", Runs: sampleRuns(), NotRun: 4}
-	if err := Send(t.Context(), settings(t, testserver.SMTP(t)), report); err != nil {
+	if _, err := Send(t.Context(), settings(t, testserver.SMTP(t)), report); err != nil {
 		t.Fatal(err)
 	}
 	const want = `[PROD] daily: 1 failed, 1 succeeded, 1 skipped, 4 not run
@@ -127,13 +129,17 @@ func TestConditions(t *testing.T) {
 		{"ALWAYS", "", false, ""},
 	} {
 		url, received := hook(t)
-		report := Report{Job: job(hookAt(url, test.condition)), PreviousFailed: test.previousFailed}
+		report := Report{Job: job(hookAt(url, test.condition))}
+		if test.previousFailed {
+			report.Notified, _ = Send(t.Context(), settings(t, nil), Report{Job: report.Job, Runs: sampleRuns()})
+		}
+		earlier := len(received())
 		for id := range strings.FieldsSeq(test.runs) {
 			report.Runs = append(report.Runs, &runlog.Run{ID: id, Status: statuses[id[0]], Slot: id[1:]})
 		}
-		err := Send(t.Context(), settings(t, nil), report)
+		_, err := Send(t.Context(), settings(t, nil), report)
 		var got []string
-		for _, body := range received() {
+		for _, body := range received()[earlier:] {
 			var sent payload
 			if json.Unmarshal([]byte(body), &sent) != nil || len(sent.Runs) == 0 {
 				t.Errorf("got %s", body)
@@ -152,7 +158,7 @@ func TestWebhookPayload(t *testing.T) {
 	url, received := hook(t)
 	named := parser.Notification{Type: parser.Webhook, ConnectionName: "chat", Condition: "FAILURE"}
 	c := settings(t, nil, "ETL_CONN_CHAT="+strings.Replace(url, "//", "//ann:CANARY@", 1), "HOOK="+url)
-	if err := Send(t.Context(), c, Report{Job: job(named, hookAt("${env:HOOK}", "FAILURE")), Env: "prod", Runs: sampleRuns()}); err != nil {
+	if _, err := Send(t.Context(), c, Report{Job: job(named, hookAt("${env:HOOK}", "FAILURE")), Env: "prod", Runs: sampleRuns()}); err != nil {
 		t.Fatal(err)
 	}
 	const want = `{"text":"[PROD] daily: 1 failed, 1 succeeded, 1 skipped\n\nRun: b\nRange: 2024-03-03T00:00:00+01:00 to 2024-03-04T00:00:00+01:00\n` +
@@ -188,14 +194,14 @@ func TestWebhookFailures(t *testing.T) {
 	} {
 		url, received := hook(t, test.codes...)
 		next, nextReceived := hook(t)
-		got := fmt.Sprint(Send(t.Context(), settings(t, nil), Report{Job: job(hookAt(url, "ALWAYS"), hookAt(next, "ALWAYS")), Runs: sampleRuns()}))
+		got := errorOf(Send(t.Context(), settings(t, nil), Report{Job: job(hookAt(url, "ALWAYS"), hookAt(next, "ALWAYS")), Runs: sampleRuns()}))
 		if !strings.Contains(got, test.want) || strings.Contains(got, "CANARY") || len(received()) != test.posts || len(nextReceived()) != 1 {
 			t.Errorf("%v: got %s after %d posts", test.codes, got, len(received()))
 		}
 	}
 	gone := httptest.NewServer(nil)
 	gone.Close()
-	got := fmt.Sprint(Send(t.Context(), settings(t, nil), Report{Job: job(hookAt(gone.URL+"/CANARY", "ALWAYS")), Runs: sampleRuns()}))
+	got := errorOf(Send(t.Context(), settings(t, nil), Report{Job: job(hookAt(gone.URL+"/CANARY", "ALWAYS")), Runs: sampleRuns()}))
 	if !strings.Contains(got, "refused") || strings.Contains(got, "CANARY") || strings.Contains(got, "127.0.0.1") {
 		t.Errorf("got %s", got)
 	}

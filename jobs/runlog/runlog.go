@@ -53,7 +53,7 @@ type Run struct {
 	epoch int
 }
 
-// Died reports whether the run failed because its process died, so that nobody was notified.
+// Died reports whether the run failed because its process died.
 func (r *Run) Died() bool { return r.Error == diedError }
 
 // Step is one step of a run.

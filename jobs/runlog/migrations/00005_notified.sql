@@ -1,0 +1,1 @@
+alter table job_log add column notified text;
