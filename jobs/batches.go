@@ -104,8 +104,11 @@ func (r *run) lastBatch(ctx context.Context, steps []*parser.Step) (pins, error)
 
 // overrules reports whether b, which a receipt shows, is newer than other, or another range under its number.
 func (b *batch) overrules(other *batch) bool {
-	return other == nil || b.Number > other.Number ||
-		b.Number == other.Number && (b.To.Beyond(other.To) > 0 || other.To.Beyond(b.To.Advanced(other.From)) > 0)
+	if other == nil || b.Number != other.Number {
+		return other == nil || b.Number > other.Number
+	}
+	_, replaced := b.Replaced(other.IDs)
+	return replaced || b.To.Beyond(other.To) > 0 || other.To.Beyond(b.To.Advanced(other.From)) > 0
 }
 
 // batchReceipts returns those of the series, oldest first.

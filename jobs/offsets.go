@@ -137,20 +137,21 @@ func (r *run) settleOffsets(ctx context.Context, step *parser.Step) error {
 }
 
 // bounds returns where the partitions of all drivers start and end.
-func (r *run) bounds(ctx context.Context) (starts, ends datasource.Offsets, err error) {
+func (r *run) bounds(ctx context.Context) (all datasource.OffsetRange, err error) {
 	for _, step := range drivers(r.Job) {
 		source, err := newSource(step, r.vars)
 		if err != nil {
-			return nil, nil, err
+			return all, err
 		}
 		log, _ := source.(datasource.LogSource)
-		first, last, err := log.Bounds(ctx, r.newStep(step, nil).env)
+		own, err := log.Bounds(ctx, r.newStep(step, nil).env)
 		if err != nil {
-			return nil, nil, r.failureOf(step, err)
+			return all, r.failureOf(step, err)
 		}
-		starts, ends = starts.Advanced(first), ends.Advanced(last)
+		// If a topic is replaced between two steps' answers, the older ID fails the read.
+		all = datasource.OffsetRange{From: all.From.Advanced(own.From), To: all.To.Advanced(own.To), IDs: own.IDs.With(all.IDs)}
 	}
-	return starts, ends, nil
+	return all, nil
 }
 
 func (r *run) failureOf(step *parser.Step, err error) error {
@@ -160,9 +161,16 @@ func (r *run) failureOf(step *parser.Step, err error) error {
 // nextBatch returns last again if that is not done, and else the batch after it, of at most
 // limit messages unless that is 0. Lag is what it leaves unread. It may return errNothingNew.
 func (r *run) nextBatch(ctx context.Context, last pins, limit int64) (next pins, lag int64, err error) {
-	starts, ends, err := r.bounds(ctx)
+	now, err := r.bounds(ctx)
 	if err != nil {
 		return next, 0, err
+	}
+	starts, ends, ids := now.From, now.To, now.IDs
+	if last.Batch != nil {
+		if topic, replaced := last.Batch.Replaced(ids); replaced {
+			return next, 0, datasource.MadeAnew(topic, datasource.ForgetOffsets)
+		}
+		ids = last.Batch.IDs.With(ids) // Like the offsets, those of topics that are no longer read are carried.
 	}
 	asked, b := r.Slot.Offsets, batch{Number: 1}
 	if last.Batch != nil && !last.Batch.Done {
@@ -170,7 +178,7 @@ func (r *run) nextBatch(ctx context.Context, last pins, limit int64) (next pins,
 			b.From = b.From.Advanced(starts)
 			b.To = b.To.Advanced(b.From)
 		}
-		b.To = b.To.Advanced(nil)
+		b.To, b.IDs = b.To.Advanced(nil), ids
 		for topic := range b.To {
 			if ends[topic] == nil { // The job has been edited, and no longer reads it.
 				b.To[topic] = b.From[topic]
@@ -186,6 +194,7 @@ func (r *run) nextBatch(ctx context.Context, last pins, limit int64) (next pins,
 	if b.OffsetRange, err = asked.cut(stored, starts, ends, limit); err != nil {
 		return next, 0, err
 	}
+	b.IDs = ids
 	// An empty batch still runs if it is the first record of where the job starts.
 	if b.To.Beyond(b.From) == 0 && (stored != nil || !asked.StartsAtEnd) && (!asked.Explicit || b.From.Beyond(stored) == 0) {
 		return next, 0, errNothingNew

@@ -26,6 +26,7 @@ var clusters sync.Map // by script
 // topic start runs kfake, and appends its settings to application.properties.
 // topic partitions NAME COUNT creates a topic, or adds partitions to it.
 // topic put NAME PARTITION FILE adds the lines of a file, and topic get NAME prints the messages, both by kcat.
+// topic delete NAME removes a topic.
 // topic expire NAME PARTITION OFFSET removes the messages before an offset.
 func topic(ts *testscript.TestScript, _ bool, args []string) {
 	t := ts.Value(testKey{}).(testing.TB)
@@ -54,6 +55,8 @@ func topic(ts *testscript.TestScript, _ bool, args []string) {
 		cluster.Kcat(ts.ReadFile(args[3]), "-P", "-t", name, "-p", args[2])
 	case "get":
 		fmt.Fprint(ts.Stdout(), cluster.Kcat("", "-C", "-e", "-Z", "-t", name, "-f", `%k|%s\n`))
+	case "delete":
+		_, err = admin.DeleteTopic(t.Context(), name)
 	case "expire":
 		_, err = admin.DeleteRecords(t.Context(), kadm.OffsetsList{{Topic: name, Partition: int32(number(2)), At: int64(number(3))}}.Offsets())
 	}

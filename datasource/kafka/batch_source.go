@@ -57,12 +57,12 @@ func (s *batchSource) withReader(env *datasource.Env, use func(*reader) error) e
 }
 
 // Bounds implements datasource.LogSource.
-func (s *batchSource) Bounds(ctx context.Context, env *datasource.Env) (starts, ends datasource.Offsets, err error) {
+func (s *batchSource) Bounds(ctx context.Context, env *datasource.Env) (all datasource.OffsetRange, err error) {
 	err = s.withReader(env, func(r *reader) (err error) {
-		starts, ends, err = r.bounds(ctx)
+		all, err = r.bounds(ctx)
 		return err
 	})
-	return starts, ends, err
+	return all, err
 }
 
 // Open implements datasource.Source.
@@ -74,19 +74,19 @@ func (s *batchSource) Open(ctx context.Context, env *datasource.Env, _ datasourc
 	stretch := env.Offsets
 	if stretch == nil {
 		stretch = &datasource.OffsetRange{}
-		if stretch.From, stretch.To, err = s.Bounds(ctx, env); err != nil {
+		if *stretch, err = s.Bounds(ctx, env); err != nil {
 			return nil, err
 		}
 	}
-	own := datasource.Offsets{}
+	own := datasource.OffsetRange{From: stretch.From.Advanced(nil), To: datasource.Offsets{}, IDs: stretch.IDs}
 	for _, topic := range s.Topics {
-		if own[topic] = stretch.To[topic]; own[topic] == nil {
+		if own.To[topic] = stretch.To[topic]; own.To[topic] == nil {
 			env.Log.Info("the run's offsets do not include this topic", "topic", topic)
 		}
 	}
 	return rows.Generate(ctx, d.schema, func(ctx context.Context, emit rows.Emit) error {
 		err := s.withReader(env, func(r *reader) error {
-			return r.read(ctx, stretch.From.Advanced(nil), own, func(record *kgo.Record) error { return d.add(record, emit) })
+			return r.read(ctx, own, datasource.ForgetOffsets, func(record *kgo.Record) error { return d.add(record, emit) })
 		})
 		if errors.Is(err, errGone) {
 			return fmt.Errorf("%w; to go on without them, run the job once with --from earliest --to latest", err)

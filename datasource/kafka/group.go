@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
 )
 
@@ -45,10 +47,22 @@ type progress struct {
 	next  kgo.EpochOffset
 }
 
-type position []progress
+type position struct {
+	claims []progress
+	state  []byte
+}
 
 // State implements event.Position. The cluster keeps the offsets.
-func (position) State() []byte { return nil }
+func (p position) State() []byte { return p.state }
+
+// state is kept only with auto.offset.reset=latest. A broker drops a group's offsets
+// with their topic, and the flow would then pass over what a new topic already holds.
+type state struct {
+	IDs datasource.TopicIDs `json:"topicIds"`
+}
+
+// idLabel comes before the topic's ID in the metadata of a committed offset.
+const idLabel = "etl topic-id "
 
 // betweenPolls runs change when no records are on their way from the client to Read.
 func (s *source) betweenPolls(change func()) {
@@ -75,19 +89,48 @@ func (s *source) assigned(_ context.Context, _ *kgo.Client, partitions map[strin
 	})
 }
 
+// fetched refuses the offsets of an earlier topic. A broker drops them with
+// the topic, but takes a member's late commit as one for the new topic of that name.
+func (s *source) fetched(_ context.Context, _ *kgo.Client, response *kmsg.OffsetFetchResponse) error {
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if partition.Metadata == nil || partition.Offset <= 0 {
+				continue
+			}
+			if id, ours := strings.CutPrefix(*partition.Metadata, idLabel); ours && s.ids.Differs(topic.Topic, id) {
+				err := datasource.MadeAnew(topic.Topic, s.resetGroup())
+				s.end(err)
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// label notes with each offset which topic it is in.
+func (s *source) label(request *kmsg.OffsetCommitRequest) error {
+	for _, topic := range request.Topics {
+		if id := s.ids[topic.Topic]; id != "" {
+			for i := range topic.Partitions {
+				topic.Partitions[i].Metadata = kmsg.StringPtr(idLabel + id)
+			}
+		}
+	}
+	return nil
+}
+
 // place decides where new claims start, given the group's offsets. Left to itself,
 // the client may move an offset that is out of range to the nearest that is not.
 func (s *source) place(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.alive, cancel)()
-	s.asking.Lock()
-	starts, ends, err := s.reader.bounds(ctx)
-	s.asking.Unlock()
+	now, err := s.bounds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var fixed position
+	starts, ends := now.From, now.To
+	var fixed []progress
 	for topic, partitions := range offsets {
 		for number, offset := range partitions {
 			p, at := partition{topic, number}, offset.EpochOffset()
@@ -98,6 +141,8 @@ func (s *source) place(ctx context.Context, offsets map[string]map[int32]kgo.Off
 				err = s.gone(p, fmt.Sprint("offset ", committed))
 			case s.reader.Reset == "none":
 				err = partitionError(topic, number, errors.New("the group has no offset here, and auto.offset.reset is none"))
+			case s.before.IDs.Differs(topic, s.ids[topic]):
+				err = datasource.MadeAnew(topic, "to read it from its start, set auto.offset.reset=earliest; to pass over what it holds, run etl forget")
 			case s.reader.Reset == "latest":
 				at = kgo.EpochOffset{Epoch: -1, Offset: ends[topic][number]}
 				partitions[number] = offset.At(at.Offset)
@@ -120,7 +165,7 @@ func (s *source) place(ctx context.Context, offsets map[string]map[int32]kgo.Off
 	}
 	// "Latest" would mean a later offset after a crash, and skip what had arrived meanwhile.
 	<-s.opened
-	return offsets, s.Commit(ctx, fixed)
+	return offsets, s.Commit(ctx, position{claims: fixed})
 }
 
 // revoked has what was read committed before another member takes over. If the
@@ -167,14 +212,14 @@ func (s *source) release(partitions map[string][]int32) {
 // Commit implements event.Source. It passes over the partitions that have been given up.
 func (s *source) Commit(ctx context.Context, at event.Position) error {
 	all, _ := at.(position)
-	err := persist(ctx, s.reader.log, 0, func(ctx context.Context) error { return s.commit(ctx, all) })
+	err := persist(ctx, s.reader.log, 0, func(ctx context.Context) error { return s.commit(ctx, all.claims) })
 	if err != nil {
 		return fmt.Errorf("committing the offsets of the group %s: %w", s.reader.Group, err)
 	}
 	return nil
 }
 
-func (s *source) commit(ctx context.Context, at position) (err error) {
+func (s *source) commit(ctx context.Context, at []progress) (err error) {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	offsets := map[string]map[int32]kgo.EpochOffset{}
@@ -191,7 +236,7 @@ func (s *source) commit(ctx context.Context, at position) (err error) {
 	if len(offsets) == 0 {
 		return nil
 	}
-	s.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
+	s.client.CommitOffsetsSync(kgo.PreCommitFnContext(ctx, s.label), offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
 		if err = failure; err != nil {
 			return
 		}

@@ -268,8 +268,10 @@ func TestTopicMadeAnew(t *testing.T) {
 	fill(t, c.Client(), topic, 1, 0, 2)
 	r := must(newReader(propertiesOf(listOf(c.Brokers), quiet), []string{topic}, quiet.Log))
 	defer r.Close()
+	ids := must(r.bounds(within(t))).IDs
 	read := func(from, to int64) error {
-		return r.read(within(t), datasource.Offsets{topic: {0: from}}, datasource.Offsets{topic: {0: to}}, func(*kgo.Record) error { return nil })
+		stretch := datasource.OffsetRange{From: datasource.Offsets{topic: {0: from}}, To: datasource.Offsets{topic: {0: to}}, IDs: ids}
+		return r.read(within(t), stretch, "", func(*kgo.Record) error { return nil })
 	}
 	must(0, read(0, 2))
 	table := must((&SourceConfig{Topics: []string{topic}, Properties: listOf(c.Brokers)}).OpenTable(within(t), quiet))
@@ -281,6 +283,7 @@ func TestTopicMadeAnew(t *testing.T) {
 	must(admin.CreateTopic(within(t), 1, -1, nil, topic))
 	fill(t, c.Client(), topic, 1, 0, 5)
 	wantError(t, read(2, 5), "has been deleted and made anew")
+	ids = nil // as from a broker that gives none
 	must(0, read(0, 5))
 	// These two may also notice the moment without the topic.
 	eventually(t, "the table fails", func() bool { return table.Err() != nil })
@@ -289,6 +292,52 @@ func TestTopicMadeAnew(t *testing.T) {
 		_, _, err = member.Read(ctx)
 	}
 	wantError(t, err, "topic")
+}
+
+func TestTopicMadeAnewBetweenMembers(t *testing.T) {
+	t.Parallel()
+	c := testserver.Kafka(t)
+	topic, admin := c.Topic(1), kadm.NewClient(c.Client())
+	start := func(reset string, state []byte) event.Source {
+		config := &SourceConfig{Topics: []string{topic}, Properties: listOf(c.Brokers, "auto.offset.reset="+reset)}
+		return must(config.OpenSource(within(t), quiet, event.Start{Group: topic, State: state}))
+	}
+	refused := func(source event.Source, wayOut string) {
+		t.Helper()
+		_, _, err := source.Read(within(t))
+		wantError(t, err, "made anew")
+		wantError(t, err, wayOut)
+		must(0, source.Close())
+	}
+	first := start("latest", nil)
+	eventually(t, "the member is placed", func() bool {
+		offsets, _ := admin.FetchOffsets(within(t), topic)
+		return len(offsets) > 0
+	})
+	fill(t, c.Client(), topic, 1, 0, 2)
+	_, at := take(t, first, 2)
+	must(0, first.Commit(within(t), at))
+	must(0, first.Close())
+	old, _ := must(admin.FetchOffsets(within(t), topic)).Lookup(topic, 0)
+
+	must(admin.DeleteTopic(within(t), topic))
+	must(admin.CreateTopic(within(t), 1, -1, nil, topic))
+	fill(t, c.Client(), topic, 1, 0, 5)
+	refused(start("latest", at.State()), "auto.offset.reset=earliest")
+
+	commit := func(offset kadm.Offset) {
+		admin := kadm.NewClient(c.Client()) // The other remembers the old topic.
+		must(0, admin.CommitAllOffsets(within(t), topic, kadm.OffsetsList{offset}.Offsets()))
+	}
+	commit(kadm.Offset{Topic: topic, At: old.At, LeaderEpoch: -1, Metadata: old.Metadata}) // as a member does that has not yet noticed
+	refused(start("earliest", nil), "reset the offsets of the group")
+
+	commit(kadm.Offset{Topic: topic, At: 1, LeaderEpoch: -1})
+	last := start("latest", at.State())
+	defer last.Close()
+	if events, _ := take(t, last, 4); bodies(events) != "1 2 3 4" {
+		t.Errorf("got %s", bodies(events))
+	}
 }
 
 func TestBrokerRestart(t *testing.T) {

@@ -2,10 +2,10 @@ package kafka
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,18 +24,10 @@ type reader struct {
 	*cluster
 	kafkaclient.Consumer
 	topics []string
-	// ids are the topics' as last seen, and reached is how far each has been read.
-	ids     map[string]topicID
-	reached map[string]bookmark
-	log     *slog.Logger
+	log    *slog.Logger
 }
 
 type topicID = [16]byte
-
-type bookmark struct {
-	id      topicID
-	offsets map[int32]int64
-}
 
 func newReader(properties *kafkaclient.Properties, topics []string, log *slog.Logger) (*reader, error) {
 	if len(topics) == 0 {
@@ -46,10 +38,7 @@ func newReader(properties *kafkaclient.Properties, topics []string, log *slog.Lo
 		return nil, err
 	}
 	cluster, err := newCluster(properties, log)
-	return &reader{
-		cluster: cluster, Consumer: consumer, topics: slices.Compact(slices.Sorted(slices.Values(topics))),
-		ids: map[string]topicID{}, reached: map[string]bookmark{}, log: log,
-	}, err
+	return &reader{cluster: cluster, Consumer: consumer, topics: slices.Compact(slices.Sorted(slices.Values(topics))), log: log}, err
 }
 
 // Close makes a reader an io.Closer.
@@ -64,61 +53,51 @@ func (r *reader) layout(ctx context.Context) ([]kmsg.MetadataResponseTopic, erro
 		if err := topicError(*topic.Topic, topic.ErrorCode); err != nil {
 			return nil, err
 		}
-		if topic.TopicID != (topicID{}) { // Brokers before Kafka 2.8 give none.
-			r.ids[*topic.Topic] = topic.TopicID
-		}
 	}
 	return topics, err
 }
 
-// bounds returns where each partition starts, and up to where it can be read now.
-func (r *reader) bounds(ctx context.Context) (starts, ends datasource.Offsets, err error) {
+// idsOf spells the IDs as Kafka's own tools do.
+func idsOf(topics []kmsg.MetadataResponseTopic) datasource.TopicIDs {
+	ids := datasource.TopicIDs{}
+	for _, topic := range topics {
+		if topic.TopicID != (topicID{}) {
+			ids[*topic.Topic] = base64.RawURLEncoding.EncodeToString(topic.TopicID[:])
+		}
+	}
+	return ids
+}
+
+// bounds returns the range from where each partition starts up to where it can be read now.
+func (r *reader) bounds(ctx context.Context) (all datasource.OffsetRange, err error) {
 	err = persist(ctx, r.log, r.Patience, func(ctx context.Context) error {
 		topics, err := r.layout(ctx)
-		if err == nil {
-			starts, err = r.list(ctx, topics, logStart, r.ReadCommitted)
+		if all.IDs = idsOf(topics); err == nil {
+			all.From, err = r.list(ctx, topics, logStart, r.ReadCommitted)
 		}
 		if err == nil {
-			ends, err = r.list(ctx, topics, logEnd, r.ReadCommitted)
+			all.To, err = r.list(ctx, topics, logEnd, r.ReadCommitted)
 		}
 		return err
 	})
-	return starts, ends, err
+	return all, err
 }
 
-// goOn refuses to go on in a topic from the offsets of a deleted one of its name.
-// The new one may already have grown past them, and then no fetch would fail.
-func (r *reader) goOn(from datasource.Offsets) error {
-	for topic, id := range r.ids {
-		last, known := r.reached[topic]
-		if known && last.id != id && maps.Equal(last.offsets, from[topic]) && (datasource.Offsets{topic: last.offsets}).Beyond(nil) > 0 {
-			return madeAnew(topic)
-		}
-		r.reached[topic] = bookmark{id, from[topic]} // The map moves along with the read.
-	}
-	return nil
-}
+const restartFlow = "restart the flow"
 
-func madeAnew(topic string) error {
-	return fmt.Errorf("the topic %q has been deleted and made anew, so the offsets that were read no longer apply; "+
-		"to read it from its start, run etl forget for a job, and restart a flow", topic)
-}
-
-// read passes on the messages from from up to to, each partition's in order. It moves from along.
-func (r *reader) read(ctx context.Context, from, to datasource.Offsets, take func(*kgo.Record) error) error {
-	if err := r.goOn(from); err != nil {
-		return err
-	}
+// read passes on the messages of a stretch, each partition's in order. It moves its From along.
+// WayOut is for a topic that is no longer the stretch's.
+func (r *reader) read(ctx context.Context, stretch datasource.OffsetRange, wayOut string, take func(*kgo.Record) error) error {
+	from, to := stretch.From, stretch.To
 	var topics []kmsg.MetadataResponseTopic
 	for to.Beyond(from) > 0 {
 		var records [][]*kgo.Record
 		err := persist(ctx, r.log, r.Patience, func(ctx context.Context) (err error) {
 			if topics == nil {
-				if topics, err = r.layout(ctx); err == nil {
-					err = r.goOn(from)
-				}
-				if err != nil {
+				if topics, err = r.layout(ctx); err != nil {
 					return err
+				} else if topic, replaced := stretch.Replaced(idsOf(topics)); replaced {
+					return datasource.MadeAnew(topic, wayOut)
 				}
 			}
 			left := to.Beyond(from)

@@ -3,9 +3,9 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -28,6 +28,10 @@ type source struct {
 	client     *kgo.Client
 	opened     chan struct{} // closed once client is set, which its callbacks may precede
 	checkpoint func(context.Context) error
+	// ids are the topics' when the source was opened, and before holds those at the last run's checkpoint.
+	ids    datasource.TopicIDs
+	before state
+	state  []byte
 	// alive ends with Close, or with the error that ends the source.
 	alive    context.Context
 	end      context.CancelCauseFunc
@@ -52,12 +56,15 @@ func (c *SourceConfig) OpenSource(ctx context.Context, env *datasource.Env, star
 	s := &source{reader: reader, checkpoint: start.Checkpoint, claims: map[partition]*claim{}, interrupt: func() {}, opened: make(chan struct{})}
 	defer close(s.opened)
 	s.alive, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	_, _, err = reader.bounds(ctx)
-	ids := maps.Clone(reader.ids)
+	now, err := reader.bounds(ctx)
+	if s.ids = now.IDs; reader.Reset == "latest" && len(s.ids) > 0 {
+		_ = json.Unmarshal(start.State, &s.before) // There may be none, or that of another type of source.
+		s.state, _ = json.Marshal(state{s.ids})    // Strings always marshal.
+	}
 	if err == nil {
 		s.client, err = kgo.NewClient(slices.Concat([]kgo.Opt{kgo.MetadataMaxAge(30 * time.Second)}, reader.connection, reader.Options, []kgo.Opt{
 			kgo.ConsumerGroup(reader.Group), kgo.ConsumeTopics(reader.topics...), kgo.KeepControlRecords(),
-			kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()), kgo.AdjustFetchOffsetsFn(s.place),
+			kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()), kgo.OnOffsetsFetched(s.fetched), kgo.AdjustFetchOffsetsFn(s.place),
 			kgo.OnPartitionsAssigned(s.assigned), kgo.OnPartitionsRevoked(s.revoked), kgo.OnPartitionsLost(s.lost),
 		})...)
 	}
@@ -66,31 +73,38 @@ func (c *SourceConfig) OpenSource(ctx context.Context, env *datasource.Env, star
 		reader.cluster.Close()
 		return nil, err
 	}
-	s.watching.Go(func() { s.watch(ids) })
+	s.watching.Go(s.watch)
 	return s, nil
 }
 
 // watch keeps the lag true while nothing is read. It also finds what the consumer
 // would retry in silence: an outage, a deleted topic, a login that has lapsed.
-func (s *source) watch(ids map[string]topicID) {
+func (s *source) watch() {
 	for sleep(s.alive, watchEvery) == nil {
-		s.asking.Lock()
-		_, ends, err := s.reader.bounds(s.alive)
-		for topic, id := range ids {
-			if s.reader.ids[topic] != id {
-				err = madeAnew(topic)
-			}
-		}
-		s.asking.Unlock()
+		now, err := s.bounds(s.alive)
 		if err != nil {
 			s.end(err)
 		}
 		s.mu.Lock()
 		for p, claim := range s.claims {
-			claim.end = max(claim.end, ends[p.topic][p.number])
+			claim.end = max(claim.end, now.To[p.topic][p.number])
 		}
 		s.mu.Unlock()
 	}
+}
+
+// bounds fails if a topic is no longer the one that the source was opened on.
+func (s *source) bounds(ctx context.Context) (datasource.OffsetRange, error) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	now, err := s.reader.bounds(ctx)
+	for topic, id := range now.IDs {
+		if s.ids.Differs(topic, id) {
+			err = datasource.MadeAnew(topic, restartFlow)
+			s.end(err)
+		}
+	}
+	return now, err
 }
 
 // Read implements event.Source.
@@ -102,12 +116,12 @@ func (s *source) Read(ctx context.Context) ([]event.Event, event.Position, error
 		// Markers of transactions give a position without events. Left uncommitted,
 		// they would count as unread messages once retention has removed them.
 		if events, at := s.poll(ctx); at != nil {
-			return events, at, nil
+			return events, position{at, s.state}, nil
 		}
 	}
 }
 
-func (s *source) poll(ctx context.Context) ([]event.Event, position) {
+func (s *source) poll(ctx context.Context) ([]event.Event, []progress) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.alive, cancel)()
@@ -142,7 +156,7 @@ func (s *source) poll(ctx context.Context) ([]event.Event, position) {
 			claim.end = fetched.LastStableOffset
 		}
 	})
-	at := make(position, 0, len(s.claims))
+	at := make([]progress, 0, len(s.claims))
 	for _, claim := range s.claims {
 		at = append(at, progress{claim, claim.next})
 	}
@@ -188,7 +202,11 @@ func (s *source) report(topic string, number int32, err error) {
 }
 
 func (s *source) gone(p partition, offset string) error {
-	return partitionError(p.topic, p.number, fmt.Errorf("%s %w; to go on without them, reset the offsets of the group %s, or set another group.id", offset, errGone, s.reader.Group))
+	return partitionError(p.topic, p.number, fmt.Errorf("%s %w; to go on without them, %s", offset, errGone, s.resetGroup()))
+}
+
+func (s *source) resetGroup() string {
+	return fmt.Sprintf("reset the offsets of the group %s, or set another group.id", s.reader.Group)
 }
 
 // Lag implements event.Source. It counts the partitions of this process.

@@ -22,9 +22,10 @@ const (
 // Table holds the last value of each key of a compacted topic. It is safe for concurrent use.
 type Table struct {
 	reader *reader
-	next   datasource.Offsets
-	stop   context.CancelFunc
-	done   sync.WaitGroup
+	// held is the range that has been read.
+	held datasource.OffsetRange
+	stop context.CancelFunc
+	done sync.WaitGroup
 
 	mu     sync.RWMutex
 	values map[string][]byte
@@ -67,13 +68,16 @@ func (c *SourceConfig) OpenTable(ctx context.Context, env *datasource.Env) (*Tab
 
 func (t *Table) catchUp(ctx context.Context) error {
 	for {
-		starts, ends, err := t.reader.bounds(ctx)
+		now, err := t.reader.bounds(ctx)
 		if err != nil {
 			return err
+		} else if topic, replaced := t.held.Replaced(now.IDs); replaced {
+			return datasource.MadeAnew(topic, restartFlow)
 		}
-		t.next = t.next.Advanced(starts)
+		now.From = t.held.To.Advanced(now.From)
+		t.held = datasource.OffsetRange{To: now.From, IDs: now.IDs} // The map moves along with the read.
 		// The start may move again while it is read.
-		if err := t.reader.read(ctx, t.next, ends, t.store); !errors.Is(err, errGone) {
+		if err := t.reader.read(ctx, now, restartFlow, t.store); !errors.Is(err, errGone) {
 			return err
 		}
 	}
