@@ -68,9 +68,11 @@ func newField(t rows.Type, builder *rows.Builder, path string, zone *time.Locati
 	return f
 }
 
-// read takes a string as a spelling of any type, and any other value as it is written.
+// read takes a string as a spelling of any type, and any other value as it is written. A nil field passes over it.
 func (f *field) read(p *piece) error {
 	switch kind := p.Peek(); {
+	case f == nil:
+		return p.skipValue()
 	case kind == '{' && f.record != nil:
 		defer f.builder.EndNested()
 		return f.record.read(p)
@@ -130,6 +132,12 @@ func (r *record) read(p *piece) error {
 		return err
 	}
 	for r.names.begin(); ; {
+		if i := r.names.expected(p); i >= 0 {
+			if err := r.fields[i].read(p); err != nil {
+				return err
+			}
+			continue
+		}
 		name, at, more, err := p.Key()
 		if !more {
 			r.fillGaps()
@@ -147,10 +155,8 @@ func (r *record) read(p *piece) error {
 			err = p.skipValue()
 		case i < 0:
 			err = p.faultAt(at, r.unknown(name))
-		case !r.names.claim(i):
+		case !r.names.claim(i, p):
 			err = p.faultAt(at, twice(string(name)))
-		case r.fields[i] == nil:
-			err = p.skipValue()
 		default:
 			err = r.fields[i].read(p)
 		}

@@ -86,6 +86,12 @@ func (s *shape) observeObject(p *piece, depth int) error {
 		return err
 	}
 	for s.names.begin(); ; {
+		if i := s.names.expected(p); i >= 0 {
+			if err := s.fields[i].observe(p, depth); err != nil {
+				return err
+			}
+			continue
+		}
 		name, at, more, err := p.Key()
 		if !more {
 			return err
@@ -101,7 +107,7 @@ func (s *shape) observeObject(p *piece, depth int) error {
 		default:
 			i = s.addField(string(name))
 		}
-		if !s.names.claim(i) {
+		if !s.names.claim(i, p) {
 			return p.faultAt(at, twice(string(name)))
 		}
 		if err := s.fields[i].observe(p, depth); err != nil {

@@ -1,7 +1,6 @@
 package json
 
 import (
-	"bytes"
 	"sync"
 
 	"github.com/etl-run/etl/internal/rows"
@@ -22,7 +21,10 @@ type extent struct {
 
 // add takes a valid JSON number.
 func (e *extent) add(text []byte) {
-	digits := bytes.TrimPrefix(text, []byte("-"))
+	digits := text
+	if text[0] == '-' {
+		digits = text[1:]
+	}
 	whole, scale, exponent := len(digits), 0, false
 	for i, c := range digits {
 		if c == '.' {

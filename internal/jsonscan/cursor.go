@@ -25,6 +25,9 @@ type Cursor struct {
 	at, depth int
 	// entered says that no member of the innermost object or array has been read.
 	entered bool
+	// keyFrom and keyWasFirst are at and entered before the last key.
+	keyFrom     int
+	keyWasFirst bool
 	// escapes is about the last string, and reworded and doubled about the last Value.
 	escapes, reworded, doubled bool
 	unquoted                   []byte
@@ -45,17 +48,13 @@ func (c *Cursor) Offset() int { return c.at }
 
 // Peek passes white space and returns the next byte, or 0 at the end.
 func (c *Cursor) Peek() byte {
-	if next := At(c.text, c.at); next > ' ' {
-		return next
+	for ; c.at < len(c.text); c.at++ {
+		if next := c.text[c.at]; next > ' ' || !IsSpace(next) {
+			return next
+		}
+		c.reworded = true
 	}
-	return c.passSpace()
-}
-
-func (c *Cursor) passSpace() byte {
-	for IsSpace(At(c.text, c.at)) {
-		c.at, c.reworded = c.at+1, true
-	}
-	return At(c.text, c.at)
+	return 0
 }
 
 // Ended reports whether only white space is left.
@@ -91,6 +90,7 @@ func (c *Cursor) more(closer byte) (bool, error) {
 // Key reads the next key of an object and its colon, or else the object's end. Start is the key's offset.
 // The name lasts until the next call of Key or Unquote.
 func (c *Cursor) Key() (name []byte, start int, more bool, err error) {
+	c.keyFrom, c.keyWasFirst = c.at, c.entered
 	if more, err := c.more('}'); !more {
 		return nil, 0, false, err
 	} else if c.Peek() != '"' {
@@ -106,6 +106,27 @@ func (c *Cursor) Key() (name []byte, start int, more bool, err error) {
 	}
 	c.at++
 	return c.Unquote(c.text[start:end]), start, true, nil
+}
+
+// Spelling is how a key was written, with the comma and the space before it.
+type Spelling struct {
+	text  string
+	first bool
+}
+
+// Spelling returns that of the key that was just read.
+func (c *Cursor) Spelling() Spelling {
+	return Spelling{string(c.text[c.keyFrom:c.at]), c.keyWasFirst}
+}
+
+// Repeats reads the next key if it has this spelling, which is much faster than Key.
+func (c *Cursor) Repeats(key *Spelling) bool {
+	end := c.at + len(key.text)
+	if end > len(c.text) || key.first != c.entered || string(c.text[c.at:end]) != key.text {
+		return false
+	}
+	c.at, c.entered = end, false
+	return true
 }
 
 // stringEnd returns the position after the string that comes next, or -1.
@@ -208,12 +229,12 @@ func (c *Cursor) pass() error {
 			err = c.pass()
 		}
 	}
-	c.doubled, c.hashes = c.doubled || c.repeats(c.hashes[own:]), c.hashes[:own]
+	c.doubled, c.hashes = c.doubled || c.hasTwice(c.hashes[own:]), c.hashes[:own]
 	return err
 }
 
-// repeats may reorder hashes.
-func (c *Cursor) repeats(hashes []uint64) bool {
+// hasTwice may reorder hashes.
+func (c *Cursor) hasTwice(hashes []uint64) bool {
 	const few = 8
 	if len(hashes) <= few {
 		for i, hash := range hashes {
