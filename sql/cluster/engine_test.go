@@ -258,16 +258,16 @@ func TestTypedLiteralsTakeFetchedValues(t *testing.T) {
 	expect(t, show(open(t).Query(ctx, query)), "2024-01-04 13:00:00+01:00,4")
 }
 
-func TestSkippedTimesGetAWarning(t *testing.T) {
+func TestSkippedTimesAreRefused(t *testing.T) {
 	t.Parallel()
 	e, ctx := open(t), t.Context()
-	var warnings []string
-	e.config.Warn = func(message string) { warnings = append(warnings, message) }
 	times := func(values ...string) rows.Stream { return column(rows.Of(rows.Timestamp), values...) }
 	must(e.Store(ctx, "t", times("2024-10-27 02:30:00", "infinity"), nil))
-	must(e.Store(ctx, "t", times("2024-03-31 02:30:00"), nil))
-	show(e.Query(ctx, "table input", sql.Input{Name: "input", Rows: times("2024-03-31 02:30:00")}))
-	if len(warnings) != 2 || !strings.Contains(warnings[1], `"v" has times such as 2024-03-31 02:30:00 that Europe/Berlin skips`) {
-		t.Errorf("warned of %q", warnings)
+	_, storeErr := e.Store(ctx, "t", times("2024-03-31 02:30:00"), nil)
+	_, queryErr := e.Query(ctx, "table input", sql.Input{Name: "input", Rows: times("2024-03-31 02:30:00")})
+	for _, err := range []error{storeErr, queryErr} {
+		if err == nil || !strings.Contains(err.Error(), `"v" has times such as 2024-03-31 02:30:00 that Europe/Berlin skips`) {
+			t.Errorf("got %v", err)
+		}
 	}
 }

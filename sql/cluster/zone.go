@@ -18,7 +18,7 @@ func (e *Engine) KeepsZone() bool { return !e.zoneMoved.Load() }
 // toDialect gives f the types that SQL sees. A time without a zone is in the job's, whatever the session's is.
 func (e *Engine) toDialect(ctx context.Context, f *frame) (err error) {
 	convert := func() error {
-		err := e.warnOfSkippedTimes(ctx, *f)
+		err := e.refuseSkippedTimes(ctx, *f)
 		*f = f.cast(func(_ int, t rows.Type) rows.Type { return inDialect(t) })
 		return err
 	}
@@ -37,8 +37,8 @@ func (e *Engine) toDialect(ctx context.Context, f *frame) (err error) {
 	})
 }
 
-// warnOfSkippedTimes tells of a value that toDialect changes: a time without a zone that the job's zone skips.
-func (e *Engine) warnOfSkippedTimes(ctx context.Context, f frame) error {
+// refuseSkippedTimes fails for a value that toDialect would change: a time without a zone that the job's zone skips.
+func (e *Engine) refuseSkippedTimes(ctx context.Context, f frame) error {
 	if start, end := time.Now().In(e.config.Zone).ZoneBounds(); start.IsZero() && end.IsZero() {
 		return nil
 	}
@@ -56,8 +56,8 @@ func (e *Engine) warnOfSkippedTimes(ctx context.Context, f frame) error {
 	return e.fetch(ctx, earliest, func(batch arrow.RecordBatch) error {
 		for i, name := range names {
 			if text, null := rows.Cell(rows.Of(rows.Text), batch.Column(i), 0, time.UTC); !null {
-				e.config.Warn(fmt.Sprintf("column %q has times such as %s that %s skips, and the cluster moves them forward; "+
-					"to keep them, set timezone=UTC or read them as text", name, text, e.config.Zone))
+				return fmt.Errorf("column %q has times such as %s that %s skips, and the cluster would move them forward; "+
+					"set timezone=UTC, or read them as text", name, text, e.config.Zone)
 			}
 		}
 		return nil
