@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 )
@@ -21,8 +22,17 @@ type rowSink interface {
 	flush() error
 }
 
+// manyColumns make a row outgrow the 128 KB that glibc keeps between frees, as the server takes 1 KB for each binary value.
+const manyColumns = 100
+
 // copyOut passes the rows of query to sink.
-func (s *session) copyOut(ctx context.Context, query string, sink rowSink) error {
+func (s *session) copyOut(ctx context.Context, query string, columns int, sink rowSink) error {
+	if columns > manyColumns {
+		// Having freed one large block, glibc keeps twice as much. The server would else fault its memory in anew for each row.
+		if err := s.run(ctx, fmt.Sprintf("select pg_catalog.repeat(pg_catalog.repeat('x', 2048), %d) is null", columns)); err != nil {
+			return err
+		}
+	}
 	_, err := s.pg.CopyTo(ctx, &rowSplitter{sink: sink}, "copy (\n"+query+"\n) to stdout (format binary)")
 	if err := s.outcome(ctx, "", err); err != nil {
 		return err

@@ -131,7 +131,7 @@ func (r *reader) readParts(ctx context.Context, query string, newSink func() row
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return r.session.copyOut(ctx, query+" where "+conditions[0], newSink()) })
+	group.Go(func() error { return r.session.copyOut(ctx, query+" where "+conditions[0], len(r.fields), newSink()) })
 	for _, condition := range conditions[1:] {
 		group.Go(func() error { return r.readPart(ctx, snapshot[0][0], query+" where "+condition, newSink()) })
 	}
@@ -149,7 +149,7 @@ func (r *reader) readPart(ctx context.Context, snapshot, query string, sink rowS
 	if err := s.run(ctx, beginRead+"set transaction snapshot "+sql.Postgres.QuoteString(snapshot)+"; set local lock_timeout = '10s'; "+transactionSettings); err != nil {
 		return err
 	}
-	if err := s.copyOut(ctx, query, sink); err != nil {
+	if err := s.copyOut(ctx, query, len(r.fields), sink); err != nil {
 		return err
 	}
 	return s.run(ctx, "rollback")

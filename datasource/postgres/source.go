@@ -115,7 +115,7 @@ func (r *reader) read(ctx context.Context, asText bool, newSink func() rowSink) 
 		query = "select " + r.selectList(asText) + " from " + r.subquery()
 	}
 	if r.split == nil {
-		return r.finish(ctx, r.session.copyOut(ctx, query, newSink()))
+		return r.finish(ctx, r.session.copyOut(ctx, query, len(r.fields), newSink()))
 	}
 	return r.finish(ctx, r.readParts(ctx, query, newSink))
 }
