@@ -265,7 +265,10 @@ func TestSkippedTimesAreRefused(t *testing.T) {
 	must(e.Store(ctx, "t", times("2024-10-27 02:30:00", "infinity"), nil))
 	_, storeErr := e.Store(ctx, "t", times("2024-03-31 02:30:00"), nil)
 	_, queryErr := e.Query(ctx, "table input", sql.Input{Name: "input", Rows: times("2024-03-31 02:30:00")})
-	for _, err := range []error{storeErr, queryErr} {
+	byName := rows.MapOf(rows.Of(rows.Text), rows.Of(rows.Timestamp))
+	nested := rows.ListOf(rows.StructOf(rows.Schema{{Name: "n", Type: rows.Of(rows.Int32)}, {Name: "by name", Type: byName}}))
+	_, nestedErr := e.Store(ctx, "t", column(nested, `[null, {"n": 1, "by name": {"a": null, "b": "2024-03-31T02:30:00"}}]`), nil)
+	for _, err := range []error{storeErr, queryErr, nestedErr} {
 		if err == nil || !strings.Contains(err.Error(), `"v" has times such as 2024-03-31 02:30:00 that Europe/Berlin skips`) {
 			t.Errorf("got %v", err)
 		}

@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -44,9 +46,9 @@ func (e *Engine) refuseSkippedTimes(ctx context.Context, f frame) error {
 	}
 	var names, items []string
 	for i, name := range positions(len(f.schema)) {
-		if f.schema[i].Type.Kind == rows.Timestamp {
+		if f.schema[i].Type.Contains(rows.Timestamp) {
 			names = append(names, f.schema[i].Name)
-			items = append(items, fmt.Sprintf("string(min(case when abs(year(%s)) > 9999 then null when cast(timestamp(%[1]s) as timestamp_ntz) <> %[1]s then %[1]s end))", name))
+			items = append(items, "string(min("+skippedTime(name, f.schema[i].Type)+"))")
 		}
 	}
 	if items == nil {
@@ -62,4 +64,27 @@ func (e *Engine) refuseSkippedTimes(ctx context.Context, f frame) error {
 		}
 		return nil
 	})
+}
+
+// skippedTime writes a time in value, of type t, that the session's zone skips, or NULL if it has none.
+func skippedTime(value string, t rows.Type) string {
+	switch {
+	case !t.Contains(rows.Timestamp):
+		return "null"
+	case t.Kind == rows.Timestamp:
+		return fmt.Sprintf("case when abs(year(%s)) > 9999 then null when cast(timestamp(%[1]s) as timestamp_ntz) <> %[1]s then %[1]s end", value)
+	case t.Kind == rows.Map:
+		return skippedTime("map_entries("+value+")", rows.ListOf(t.Element()))
+	case t.Kind == rows.List:
+		return "array_min(transform(" + value + ", x -> " + skippedTime("x", t.Element()) + "))"
+	}
+	// The fields' own names may differ only in case.
+	fields, times := slices.Clone(t.Fields), positions(len(t.Fields))
+	for i, name := range times {
+		fields[i].Name = name
+	}
+	for i, field := range fields {
+		times[i] = skippedTime("cast("+value+" as "+TypeName(rows.StructOf(fields))+")."+field.Name, field.Type)
+	}
+	return "coalesce(" + strings.Join(times, ", ") + ")"
 }
