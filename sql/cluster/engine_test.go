@@ -142,7 +142,7 @@ func TestUploadedTypes(t *testing.T) {
 		{rows.Of(rows.Time), []string{"23:59:59.5"}, "string,23:59:59.5"},
 		{rows.Of(rows.Interval), []string{"1 month 2 days 00:00:03"}, "interval,1 month 2 days 00:00:03"},
 		{rows.Of(rows.Date), []string{"0001-01-01"}, "date,0001-01-01"},
-		{rows.Of(rows.TimestampNS), []string{"2024-01-01 00:00:00.123456789"}, "timestamp,2024-01-01 00:00:00.123456+01:00"},
+		{rows.Of(rows.TimestampNS), []string{"2024-01-01 00:00:00.123456"}, "timestamp,2024-01-01 00:00:00.123456+01:00"},
 		{
 			rows.Of(rows.Timestamp), []string{"2024-03-31 02:30:00", "2024-10-27 02:30:00", "-infinity"},
 			"timestamp,2024-03-31 03:30:00+02:00;timestamp,2024-10-27 02:30:00+02:00;timestamp,-infinity",
@@ -256,6 +256,14 @@ func TestTypedLiteralsTakeFetchedValues(t *testing.T) {
 	ctx := sql.WithSecrets(t.Context(), func() []string { return []string{"2024-01-01 10:00:00 UTC", "3 days 2 hours", "cafebabe"} })
 	const query = "select timestamp '2024-01-01 10:00:00 UTC' + interval '3 days 2 hours', length(x'cafebabe')"
 	expect(t, show(open(t).Query(ctx, query)), "2024-01-04 13:00:00+01:00,4")
+}
+
+func TestNanosecondsAreNotCut(t *testing.T) {
+	t.Parallel()
+	_, err := open(t).Store(t.Context(), "t", column(rows.Of(rows.TimestampNS), "2024-01-01 00:00:00.123456789"), nil)
+	if err == nil || !strings.Contains(err.Error(), `column "v"`) || !strings.Contains(err.Error(), ".123456789") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestSkippedTimesAreRefused(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/etl-run/etl/internal/rows"
@@ -65,47 +64,11 @@ func (e *Engine) upload(ctx context.Context, in rows.Stream) (f frame, err error
 
 // sendable converts the types that Spark lacks.
 func (e *Engine) sendable(in rows.Stream) (rows.Stream, error) {
-	schema, types := slices.Clone(in.Schema()), make([]rows.Type, len(in.Schema()))
-	for i, column := range schema {
-		schema[i].Type = mapLeaves(column.Type, func(leaf rows.Type) rows.Type {
-			if leaf.Kind == rows.TimestampNS {
-				return rows.Of(rows.Timestamp)
-			}
-			return leaf
-		})
+	types := make([]rows.Type, len(in.Schema()))
+	for i, column := range in.Schema() {
 		types[i] = onCluster(column.Type)
 	}
-	if layout := schema.Arrow(); !schema.Equal(in.Schema()) {
-		in = rows.Transform(in, schema, func(batch arrow.RecordBatch, _ int64) (arrow.RecordBatch, error) {
-			columns := make([]arrow.Array, len(schema))
-			for i := range columns {
-				columns[i] = array.MakeFromData(toMicroseconds(batch.Column(i).Data(), layout.Field(i).Type))
-			}
-			return array.NewRecordBatch(layout, columns, batch.NumRows()), nil
-		})
-	}
 	return rows.Convert(in, types, e.config.Zone)
-}
-
-// toMicroseconds cuts timestamps to what Spark holds, as the dialect does on the embedded engine.
-func toMicroseconds(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
-	if arrow.TypeEqual(data.DataType(), to) {
-		return data
-	}
-	buffers, children := slices.Clone(data.Buffers()), slices.Clone(data.Children())
-	for i, child := range children {
-		children[i] = toMicroseconds(child, to.(arrow.NestedType).Fields()[i].Type)
-	}
-	if to.ID() == arrow.TIMESTAMP && data.Len() > 0 {
-		values := slices.Clone(arrow.GetData[int64](buffers[1].Bytes()))
-		for i, nanos := range values {
-			if max(nanos, -nanos) != rows.InfiniteTimestamp {
-				values[i] = nanos / 1000
-			}
-		}
-		buffers[1] = memory.NewBufferBytes(arrow.GetBytes(values))
-	}
-	return array.NewData(to, data.Len(), buffers, children, data.NullN(), data.Offset())
 }
 
 // encodeParts cuts in into one or more Arrow streams, with columns named by position, and counts its rows.
