@@ -49,7 +49,7 @@ func (c *csvCodec) Decode(arena *value.Arena, e *event.Event) (*value.Value, err
 		case c.names == nil:
 			record.Append(arena.String(text))
 		case count < len(c.names):
-			record.Set(c.names[count], arena.String(text))
+			record.Add(c.names[count], arena.String(text)) // The parser has refused a name twice.
 		}
 	}
 	if c.names != nil && count != len(c.names) {
@@ -61,7 +61,7 @@ func (c *csvCodec) Decode(arena *value.Arena, e *event.Event) (*value.Value, err
 // cut takes the first field off a record.
 func (c *csvCodec) cut(record []byte) (text, rest []byte, more bool, err error) {
 	if len(record) == 0 || record[0] != '"' {
-		if text, rest, more = bytes.Cut(record, c.separator); bytes.ContainsAny(text, "\r\n") {
+		if text, rest, more = bytes.Cut(record, c.separator); bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0 {
 			err = errors.New("it has a line break outside quotes, and an event is one record")
 		}
 		return text, rest, more, err

@@ -131,6 +131,9 @@ func (v *Value) Set(name []byte, field *Value) {
 	}
 }
 
+// Add is a faster Set, of a field that the object is known to lack.
+func (v *Value) Add(name []byte, field *Value) { v.box.add(name, field) }
+
 // Append adds an item to an array from Arena.Array or Arena.Editable. An absent item adds nothing.
 func (v *Value) Append(item *Value) {
 	if item != nil {
