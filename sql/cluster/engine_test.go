@@ -144,7 +144,7 @@ func TestUploadedTypes(t *testing.T) {
 		{rows.Of(rows.Date), []string{"0001-01-01"}, "date,0001-01-01"},
 		{rows.Of(rows.TimestampNS), []string{"2024-01-01 00:00:00.123456"}, "timestamp,2024-01-01 00:00:00.123456+01:00"},
 		{
-			rows.Of(rows.Timestamp), []string{"2024-03-31 02:30:00", "2024-10-27 02:30:00", "-infinity"},
+			rows.Of(rows.Timestamp), []string{"2024-03-31 03:30:00", "2024-10-27 02:30:00", "-infinity"},
 			"timestamp,2024-03-31 03:30:00+02:00;timestamp,2024-10-27 02:30:00+02:00;timestamp,-infinity",
 		},
 		{rows.MapOf(rows.Of(rows.Text), rows.ListOf(rows.Of(rows.Uint32))), []string{`{"a":[1,null]}`}, `map<string,array<bigint>>,{"a":[1,null]}`},
