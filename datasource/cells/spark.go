@@ -43,9 +43,18 @@ func (e *Evidence) addAsSpark(text []byte, line int64) {
 // sparkSort returns 0 for text.
 func (e *Evidence) sparkSort(text []byte, line int64) sparkSorts {
 	const intDigits = 9
-	if n := len(text); n <= intDigits && countDigits(text) == n && (text[0] != '0' || n == 1) {
-		e.plain.whole = max(e.plain.whole, n)
-		return sparkInt
+	// Short, plain numbers are most of what large files hold.
+	digits := bytes.TrimPrefix(text, []byte("-"))
+	switch whole := countDigits(digits); {
+	case whole == 0 || digits[0] == '0' && whole > 1 || len(digits) > safeDigits:
+	case whole == len(digits):
+		if e.plain.whole = max(e.plain.whole, whole); whole <= intDigits {
+			return sparkInt
+		}
+		return wholeSort(text)
+	case digits[whole] == '.' && whole+1 < len(digits) && whole+1+countDigits(digits[whole+1:]) == len(digits):
+		e.plain.whole, e.plain.scale = max(e.plain.whole, whole), max(e.plain.scale, len(digits)-whole-1)
+		return sparkDouble
 	}
 	trimmed := bytes.Trim(text, " \t")
 	switch string(trimmed) {

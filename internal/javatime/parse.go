@@ -52,6 +52,14 @@ func (p *Pattern) CanParse() error {
 // false if there is none. A year of two digits lies in the 80 years before now
 // or the 20 after. The error is for text whose meaning to Spark is not known.
 func (p *Pattern) Parse(text []byte, now time.Time) (micros int64, ok bool, err error) {
+	if p.isPlain(text) {
+		// Nothing is special about most times: those after 1970 that the zone does not skip.
+		if wall, ok := rows.PlainMoment(text); ok && wall > secondsPerDay {
+			if instant := p.zone.instant(wall); instant+p.zone.at(instant).offset == wall {
+				return instant * 1e6, true, nil
+			}
+		}
+	}
 	f := fields{values: [fieldCount]int64{year: 1970, month: 1, day: 1, week: 1, dayOfWeek: 7, half: 1}, shortYear: -1}
 	if ok, err = p.scan(text, &f); ok && f.shortYear < 0 {
 		micros, ok, err = p.resolve(&f)
@@ -68,6 +76,10 @@ func (p *Pattern) Parse(text []byte, now time.Time) (micros int64, ok bool, err 
 		return 0, false, p.fault(fmt.Errorf("%s: %w", rows.Quote(text), err))
 	}
 	return micros, ok, nil
+}
+
+func (p *Pattern) isPlain(text []byte) bool {
+	return len(text) == len(p.text) && (p.text == "yyyy-MM-dd" || p.text == "yyyy-MM-dd HH:mm:ss" && text[10] == ' ')
 }
 
 func (p *Pattern) scan(text []byte, f *fields) (bool, error) {

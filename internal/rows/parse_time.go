@@ -118,8 +118,8 @@ func pair(tens, ones byte) int {
 	return int(tens-'0')*10 + int(ones-'0')
 }
 
-// scanPlainMoment reads the usual date, or date and time in whole seconds.
-func scanPlainMoment(text []byte) (seconds int64, ok bool) {
+// PlainMoment reads the usual date, or date and time in whole seconds.
+func PlainMoment(text []byte) (seconds int64, ok bool) {
 	if len(text) == 19 {
 		hour, minute, second := pair(text[11], text[12]), pair(text[14], text[15]), pair(text[17], text[18])
 		if uint(hour) > 23 || uint(minute) > 59 || uint(second) > 59 || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
@@ -186,7 +186,7 @@ func momentParser(t Type, c *clock) Parser {
 		}
 		var m moment
 		var cause error
-		if seconds, ok := scanPlainMoment(text); ok {
+		if seconds, ok := PlainMoment(text); ok {
 			m.seconds = seconds
 		} else {
 			m, cause = scanMoment(bytes.TrimSpace(text))

@@ -105,6 +105,11 @@ func (c *cursor) clock(zone *time.Location) (micros int64, _ *time.Location, ok 
 
 // ParseDate reads text as a cast does, and returns days since 1970.
 func ParseDate(text []byte) (days int32, ok bool) {
+	if len(text) == len(time.DateOnly) {
+		if seconds, ok := rows.PlainMoment(text); ok {
+			return int32(seconds / 86400), true
+		}
+	}
 	c := cursor(trim(text))
 	n, ok := c.date(7)
 	return int32(n), ok && int64(int32(n)) == n && (len(c) == 0 || c[0] == ' ' || c[0] == 'T')
