@@ -216,6 +216,8 @@ type Env struct {
 	MemoryLimit string
 	// KeepsFiles lets a database file stay open for a moment after the step, for the next one.
 	KeepsFiles bool
+	// MayRead, if set, says which columns of the step's temp table the job may go on to read.
+	MayRead func(column string) bool
 	// JavaValues has variables spell their values as SharpETL does.
 	JavaValues bool
 	// Define sets a variable for the rest of the run.

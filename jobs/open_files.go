@@ -14,10 +14,11 @@ import (
 
 // onlyMovesRows reports whether a step cannot copy a database file, or have another program open it.
 func onlyMovesRows(step *parser.Step) bool {
-	plain := func(c *datasource.Connector) bool {
-		return c.Dialect != 0 || slices.Contains([]*datasource.Connector{local.Temp, local.Nothing, local.Variables, local.Console, csv.Connector, json.Connector, parquet.Connector}, c)
-	}
-	return plain(step.Source.Connector) && plain(step.Target.Connector)
+	return isPlain(step.Source.Connector) && isPlain(step.Target.Connector)
+}
+
+func isPlain(c *datasource.Connector) bool {
+	return c.Dialect != 0 || slices.Contains([]*datasource.Connector{local.Temp, local.Nothing, local.Variables, local.Console, csv.Connector, json.Connector, parquet.Connector}, c)
 }
 
 // closeIdleFiles only warns, as all that they hold is committed.

@@ -45,6 +45,7 @@ func (r *run) newStep(step *parser.Step, record *runlog.Step) *stepRun {
 		return expanded.Text, step.SQLDialect, err
 	}
 	env.KeepsFiles = onlyMovesRows(step) && !r.endless
+	env.MayRead = r.mayRead(step)
 	r.offerServices(env)
 	return &stepRun{Step: step, parent: r, record: record, env: env}
 }

@@ -61,6 +61,9 @@ func (t *TempTarget) Open(_ context.Context, env *datasource.Env, _ datasource.W
 			// Later steps must not take an earlier table of this name for the result.
 			return engine.Exec(ctx, dropTemp(env.Dialect, name))
 		}
+		if kept := keptColumns(in.Schema(), env.MayRead); len(kept) < len(in.Schema()) {
+			return storeNarrow(ctx, env, name, in, kept)
+		}
 		return engine.Store(ctx, name, in, env.Meter)
 	}), nil
 }
