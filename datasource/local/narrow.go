@@ -12,11 +12,11 @@ import (
 )
 
 // keptColumns always has the first, for the number of rows. Where the engine has to settle a type, it has all.
-func keptColumns(schema rows.Schema, mayRead func(string) bool) (kept []string) {
+func keptColumns(schema rows.Schema, mayRead func(string) bool) (kept []int) {
 	all := mayRead == nil || slices.ContainsFunc(schema, func(c rows.Column) bool { return c.Untyped || c.Type.Contains(rows.Numeric) })
 	for i, column := range schema {
 		if all || i == 0 || mayRead(column.Name) {
-			kept = append(kept, column.Name)
+			kept = append(kept, i)
 		}
 	}
 	return kept
@@ -24,7 +24,7 @@ func keptColumns(schema rows.Schema, mayRead func(string) bool) (kept []string) 
 
 // storeNarrow stores only some columns. The table is a view that has the others too,
 // as errors, so that a wrong guess at what the job reads cannot give a wrong result.
-func storeNarrow(ctx context.Context, env *datasource.Env, table string, in rows.Stream, kept []string) (int64, error) {
+func storeNarrow(ctx context.Context, env *datasource.Env, table string, in rows.Stream, kept []int) (int64, error) {
 	engine, err := env.Engine()
 	if err != nil {
 		return 0, err
@@ -33,14 +33,21 @@ func storeNarrow(ctx context.Context, env *datasource.Env, table string, in rows
 	stored, columns := "memory.main."+quote("_etl_narrow_"+table), make([]string, len(in.Schema()))
 	for i, column := range in.Schema() {
 		value := quote(column.Name)
-		if !slices.Contains(kept, column.Name) {
+		if !slices.Contains(kept, i) {
 			message := fmt.Sprintf("internal error: column %q of %s was not stored; name it in this step's SQL", column.Name, table)
 			value = fmt.Sprintf("cast(error(%s) as %s)", sql.DuckDB.QuoteString(message), column.Type)
 		}
 		columns[i] = value + " as " + quote(column.Name)
 	}
+	names := sql.DuckDB.QuoteNames(in.Schema().Select(kept).Names())
+	if again, ok := in.(rows.Rescanner); ok {
+		if in, err = again.Rescan(kept); err != nil {
+			return 0, err
+		}
+		defer in.Close()
+	}
 	count, err := engine.Consume(ctx, in, env.Meter, func(relation string) string {
-		return fmt.Sprintf("create table %s as select %s from %s", stored, sql.DuckDB.QuoteNames(kept), relation)
+		return fmt.Sprintf("create table %s as select %s from %s", stored, names, relation)
 	})
 	if err != nil {
 		return 0, err

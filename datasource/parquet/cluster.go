@@ -15,7 +15,9 @@ import (
 )
 
 func (t *target) onCluster() *files.ClusterWriter {
-	return &files.ClusterWriter{Format: "parquet", Options: map[string]string{"compression": t.Compression}, Settings: offload.ExactParquet, Takes: offload.IsNative}
+	return &files.ClusterWriter{
+		Format: "parquet", Options: map[string]string{"compression": t.Compression}, Settings: offload.ExactParquet, Takes: offload.IsNative, Join: join,
+	}
 }
 
 // scanOn has a cluster read the runs as the columns of schema. It returns nil unless Spark sees them as we do.
