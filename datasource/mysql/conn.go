@@ -27,8 +27,6 @@ type conn struct {
 	zones
 	// mode is empty for a source.
 	mode datasource.WriteMode
-	// loaded are the columns of the table last loaded.
-	loaded []column
 	// rounded are the columns of the last result whose values the server stores otherwise than it shows them.
 	rounded []string
 

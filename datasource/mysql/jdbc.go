@@ -245,9 +245,9 @@ func (c *conn) LoadFrom(ctx context.Context, into *relational.Table, query strin
 	if err != nil {
 		return err
 	}
-	c.loaded = slices.DeleteFunc(all, func(c column) bool { return into.Columns.Index(c.Name) < 0 })
+	loaded := slices.DeleteFunc(all, func(c column) bool { return into.Columns.Index(c.Name) < 0 })
 	// The server would put the next number or the time in the place of a NULL.
-	for _, column := range c.loaded {
+	for _, column := range loaded {
 		if column.takesNull || column.mayNeedValue && column.declared.Name != "timestamp" {
 			continue
 		}

@@ -48,7 +48,6 @@ func (c *conn) Load(ctx context.Context, into *relational.Table, in rows.Stream,
 		}
 		l.columns = append(l.columns, all[i])
 	}
-	c.loaded = l.columns
 	// Where an insert misses a value, MySQL's LOAD DATA makes up a 0 without a warning.
 	c.noLoadData = c.noLoadData || slices.ContainsFunc(all, func(c column) bool { return c.mayNeedValue && into.Columns.Index(c.Name) < 0 })
 

@@ -105,7 +105,7 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 		Denied:       denied,
 		CommitsDDL:   true,
 		UpdateJoins:  true,
-		Prepare:      c.indexStage,
+		Index:        indexOn,
 		Compare:      c.compare,
 		Exact:        exact,
 		Literal:      c.momentLiteral,

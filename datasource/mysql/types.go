@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource/relational"
@@ -207,20 +206,15 @@ func (c *conn) keyColumns(ctx context.Context, table relational.Name, key string
 	return names, err
 }
 
-// indexStage indexes the table just loaded, by a prefix of any long column.
-func (c *conn) indexStage(stage, key string) []string {
+// indexOn takes a prefix of any long column. Adding the index later would copy the table.
+func indexOn(key rows.Schema) string {
 	const prefix = 100
-	var parts []string
-	for _, token := range codeOf(key).tokens {
-		i := slices.IndexFunc(c.loaded, func(c column) bool { return c.Name == nameOf(token) })
-		if i < 0 {
-			continue
+	parts := make([]string, len(key))
+	for i, part := range key {
+		c := column{declared: relational.ParseDeclaration(part.Native.Type)}
+		if parts[i] = sql.MySQL.QuoteName(part.Name); c.isLarge() || c.declared.Size > prefix && strings.HasPrefix(c.declared.Name, "var") {
+			parts[i] += fmt.Sprintf("(%d)", prefix)
 		}
-		part := token.Text
-		if c.loaded[i].isLarge() || c.loaded[i].declared.Size > prefix && strings.HasPrefix(c.loaded[i].declared.Name, "var") {
-			part += fmt.Sprintf("(%d)", prefix)
-		}
-		parts = append(parts, part)
 	}
-	return []string{"alter table " + stage + " add index (" + strings.Join(parts, ", ") + ")"}
+	return "index (" + strings.Join(parts, ", ") + ")"
 }

@@ -103,6 +103,8 @@ type Dialect struct {
 	// Prepare, if set, returns the statements that make a loaded staging table
 	// quick to join on key. Both are quoted, and key is a comma list.
 	Prepare func(stage, key string) []string
+	// Index, if set, does the same by a part of the table's definition.
+	Index func(key rows.Schema) string
 	// Compare, if set, writes the condition that a date or timestamp column is
 	// op (">=" or "<") the moment at, in place of a comparison with a string
 	// literal. At is in the job's zone.

@@ -22,7 +22,7 @@ type staged struct {
 
 // writeStaged loads in into a temporary table and applies it from there.
 func (s *Sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int64, error) {
-	table, err := s.createTable(ctx, Name{Table: scratchName("_etl_stage_"), Temporary: true}, l.all(), nil)
+	table, err := s.createTable(ctx, Name{Table: scratchName("_etl_stage_"), Temporary: true}, l.all(), nil, s.indexes(l)...)
 	if err != nil {
 		return 0, err
 	}
@@ -74,6 +74,14 @@ func (s *Sink) dropStaged(ctx context.Context, in *staged) error {
 		}
 	}
 	return nil
+}
+
+// indexes returns what a temporary table's definition needs for joins on the key.
+func (s *Sink) indexes(l *layout) []string {
+	if s.dialect.Index == nil || len(l.key) == 0 {
+		return nil
+	}
+	return []string{s.dialect.Index(l.keyColumns())}
 }
 
 func (s *Sink) prepare(ctx context.Context, l *layout, stage string) error {

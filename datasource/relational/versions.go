@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/etl-run/etl/internal/rows"
 )
@@ -58,11 +59,14 @@ func (h *history) write(ctx context.Context, in *staged) (err error) {
 	return v.apply(ctx, changes)
 }
 
-// keep stores a query's rows in a temporary table. MySQL commits to index it,
-// so every call comes before the first change to the history.
+// keep stores a query's rows in a temporary table.
 func (v *versioning) keep(ctx context.Context, query string) (string, error) {
 	table := v.dialect.SQL.QuoteName(scratchName("_etl_work_"))
-	if err := v.exec(ctx, "create temporary table "+table+" as "+query); err != nil {
+	definition := table
+	if indexes := v.indexes(v.layout); indexes != nil {
+		definition += " (" + strings.Join(indexes, ", ") + ")"
+	}
+	if err := v.exec(ctx, "create temporary table "+definition+" as "+query); err != nil {
 		return "", err
 	}
 	v.in.temporary = append(v.in.temporary, table)

@@ -109,7 +109,7 @@ func (s *Sink) create(ctx context.Context, l *layout, result rows.Schema) (err e
 }
 
 // createTable returns the new table as the database understood it.
-func (s *Sink) createTable(ctx context.Context, name Name, columns rows.Schema, key []string) (*Table, error) {
+func (s *Sink) createTable(ctx context.Context, name Name, columns rows.Schema, key []string, indexes ...string) (*Table, error) {
 	var parts []string
 	for _, column := range columns {
 		parts = append(parts, s.declaration(column))
@@ -117,6 +117,7 @@ func (s *Sink) createTable(ctx context.Context, name Name, columns rows.Schema, 
 	if len(key) > 0 {
 		parts = append(parts, "primary key ("+s.dialect.SQL.QuoteNames(key)+")")
 	}
+	parts = append(parts, indexes...)
 	quoted := name.Quote(s.dialect.SQL)
 	kind := "table"
 	if name.Temporary {
