@@ -62,15 +62,22 @@ func mayReadWhole(text, table string) bool {
 		return i >= 0 && i < len(tokens) && slices.ContainsFunc(texts, tokens[i].Is)
 	}
 	mentioned, wholesale := false, !is(0, "select", "with")
+	inQuery := []bool{true} // for each open parenthesis
 	for i, token := range tokens {
-		if (token.Kind == sql.Word || token.Kind == sql.QuotedName) && token.Unquoted() == table {
-			// A list of aliases names columns by their positions.
-			mentioned, wholesale = true, wholesale || is(i+1, "(") || is(i+2, "(") || is(i+1, "as") && is(i+3, "(")
+		switch {
+		case is(i, "("):
+			inQuery = append(inQuery, is(i+1, "select", "with"))
+		case is(i, ")") && len(inQuery) > 1:
+			inQuery = inQuery[:len(inQuery)-1]
+		case (token.Kind == sql.Word || token.Kind == sql.QuotedName) && token.Unquoted() == table:
+			// A list of aliases names columns by their positions. It may also follow a join in parentheses.
+			hasAliases := is(i+1, "(") || is(i+2, "(") || is(i+1, "as") && is(i+3, "(")
+			mentioned, wholesale = true, wholesale || hasAliases || !inQuery[len(inQuery)-1] && !is(i+1, ".")
 		}
 		isStar := is(i, "*") && (is(i-1, "select", "distinct", "all", ",", ".") || is(i-1, "(") && !is(i-2, "count"))
 		isPattern := token.Kind == sql.QuotedName && strings.ContainsAny(token.Text, `*+?|.[\`)
 		wholesale = wholesale || isStar || isPattern || token.Kind == sql.Hint ||
-			is(i, "natural", "pivot", "unpivot", "table", "insert") || is(i, "from") && is(i-1, "(") || is(i, ";") && i < len(tokens)-1
+			is(i, "natural", "pivot", "unpivot", "table", "insert") || is(i, ";") && i < len(tokens)-1
 	}
 	return mentioned && wholesale
 }

@@ -29,8 +29,12 @@ func storeNarrow(ctx context.Context, env *datasource.Env, table string, in rows
 	if err != nil {
 		return 0, err
 	}
+	// Outside main, errors do not offer it as one of the job's tables.
+	if _, err := engine.Exec(ctx, "create schema if not exists memory.etl_narrow"); err != nil {
+		return 0, err
+	}
 	quote := sql.DuckDB.QuoteName
-	stored, columns := "memory.main."+quote("_etl_narrow_"+table), make([]string, len(in.Schema()))
+	stored, columns := "memory.etl_narrow."+quote(table), make([]string, len(in.Schema()))
 	for i, column := range in.Schema() {
 		value := quote(column.Name)
 		if !slices.Contains(kept, i) {
