@@ -154,6 +154,9 @@ func (s *stepRun) write(ctx context.Context, in rows.Stream, sink datasource.Sin
 		s.env.Log.Warn("there is no result, so the target is left as it is")
 		return 0, nil
 	}
+	if len(in.Schema()) == 0 && s.Target.Connector == local.Temp && isFetched(s.Step) {
+		s.env.Log.Warn("the source has no columns, as with no file or an empty one, so later steps will not find this temp table")
+	}
 	if s.parent.Job.LogDrivenType == parser.Diff {
 		in = limitRows(in, s.parent.Project.diffLimit)
 	}
