@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"net/netip"
 	"strconv"
+
+	"github.com/etl-run/etl/internal/rows"
 )
 
 // mark is a set of decimal separators.
@@ -197,17 +199,5 @@ func (x extent) union(y extent) extent {
 
 func sameDigits(a, b []byte) bool {
 	var bufferA, bufferB [40]byte
-	return bytes.Equal(significant(bufferA[:0], a), significant(bufferB[:0], b))
-}
-
-func significant(dst, number []byte) []byte {
-	for _, c := range number {
-		if c|0x20 == 'e' {
-			break
-		}
-		if isDigit(c) {
-			dst = append(dst, c)
-		}
-	}
-	return bytes.Trim(dst, "0")
+	return bytes.Equal(rows.SignificantDigits(bufferA[:0], a), rows.SignificantDigits(bufferB[:0], b))
 }

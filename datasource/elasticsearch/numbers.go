@@ -28,7 +28,7 @@ func checkUpdate(body []byte) error {
 			continue
 		}
 		number := []byte(token.String())
-		if bytes.ContainsAny(number, ".eE") && !bytes.Equal(digitsOf(number), digitsOf(asDouble(number))) {
+		if bytes.ContainsAny(number, ".eE") && !bytes.Equal(rows.SignificantDigits(nil, number), rows.SignificantDigits(nil, asDouble(number))) {
 			return fmt.Errorf("an update would round %.60s in the field %s, as the server reads it as a double; round it, or cast it to text",
 				number, rows.Quote(decoder.StackPointer().LastToken()))
 		}
@@ -52,12 +52,4 @@ func mayHaveLongNumber(body []byte) bool {
 func asDouble(number []byte) []byte {
 	value, _ := strconv.ParseFloat(string(number), 64) // Out of range it is infinite, whose digits match none.
 	return strconv.AppendFloat(nil, value, 'e', -1, 64)
-}
-
-// digitsOf returns the significant digits of a number.
-func digitsOf(number []byte) []byte {
-	if exponent := bytes.IndexAny(number, "eE"); exponent >= 0 {
-		number = number[:exponent]
-	}
-	return bytes.Trim(bytes.Replace(number, []byte("."), nil, 1), "-0")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
@@ -107,9 +108,10 @@ func (s *rowSink) encoder(schema rows.Schema) (spool.Encoder, error) {
 			return nil, fmt.Errorf("primaryKeys: the result has no column %s", name)
 		}
 	}
-	madeUp := newIDs()
+	// From a bare 12 the server would map a new field as an integer, and index every later 12.5 as 12.
+	style, madeUp := rows.JSONStyle{Zone: s.env.Zone, Point: true}, newIDs()
 	return func(batch arrow.RecordBatch) func(int) ([]byte, []byte, error) {
-		document, idOf := documents(schema, batch, s.env.Zone), madeUp
+		document, idOf := style.Formatter(rows.StructOf(schema), array.RecordToStructArray(batch)), madeUp
 		if !s.ownIDs {
 			idOf = identifier(schema, batch, keys)
 		}
@@ -128,24 +130,6 @@ func (s *rowSink) encoder(schema rows.Schema) (spool.Encoder, error) {
 			return id, body, err
 		}
 	}, nil
-}
-
-// documents writes each row as a JSON object.
-func documents(schema rows.Schema, batch arrow.RecordBatch, zone *time.Location) rows.Formatter {
-	// From a bare 12 the server would map a new field as an integer, and index every later 12.5 as 12.
-	style := rows.JSONStyle{Zone: zone, Point: true}
-	labels, formats := make([][]byte, len(schema)), make([]rows.Formatter, len(schema))
-	for i, column := range schema {
-		labels[i] = append(rows.AppendJSONString([]byte{','}, []byte(column.Name)), ':')
-		formats[i] = style.Formatter(column.Type, batch.Column(i))
-	}
-	labels[0][0] = '{'
-	return func(dst []byte, row int) []byte {
-		for i, format := range formats {
-			dst = format(append(dst, labels[i]...), row)
-		}
-		return append(dst, '}')
-	}
 }
 
 // newIDs numbers the rows of one write. With IDs of the server's, a request

@@ -67,14 +67,7 @@ func (s *sink) fileOnCluster(ctx context.Context, on sql.Cluster, stage *stage, 
 	if len(parts) == 0 {
 		return 0, errUnseen
 	}
-	joined, err := stage.write(ctx, filepath.Base(s.path), Output{}, nil, func(_ context.Context, out Output, _ rows.Stream) (int64, error) {
-		file, err := os.OpenFile(out.Path, os.O_WRONLY, 0)
-		if err != nil {
-			return 0, err
-		}
-		defer file.Close() // The stage syncs it, which reports what this would.
-		return s.format.OnCluster.Join(file, parts)
-	})
+	joined, err := stage.fill(filepath.Base(s.path), func(file *os.File) (int64, error) { return s.format.OnCluster.Join(file, parts) })
 	if err == nil && joined != count {
 		err = errUnseen
 	}

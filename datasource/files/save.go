@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 
 	"github.com/etl-run/etl/internal/durable"
-	"github.com/etl-run/etl/internal/rows"
 )
 
 // Save makes content the file at path, as a target would: whole, or not at all. It returns the size.
@@ -25,7 +24,7 @@ func save(ctx context.Context, path string, content io.Reader, permissions fs.Fi
 		return 0, err
 	}
 	defer s.close()
-	size, err := s.put(ctx, filepath.Base(path), content, permissions)
+	size, err := s.put(filepath.Base(path), content, permissions)
 	if err == nil {
 		err = s.takeTurn(ctx)
 	}
@@ -51,7 +50,7 @@ func saveCopies(ctx context.Context, from []string, folder string, permissions f
 		if err != nil {
 			return err
 		}
-		_, err = s.put(ctx, filepath.Base(path), content, permissions)
+		_, err = s.put(filepath.Base(path), content, permissions)
 		if err := errors.Join(err, content.Close(), context.Cause(ctx)); err != nil {
 			return err
 		}
@@ -65,13 +64,8 @@ func saveCopies(ctx context.Context, from []string, folder string, permissions f
 	return errors.Join(err, durable.SyncFolder(folder))
 }
 
-func (s *stage) put(ctx context.Context, name string, content io.Reader, permissions fs.FileMode) (int64, error) {
-	return s.write(ctx, name, Output{}, nil, func(_ context.Context, out Output, _ rows.Stream) (int64, error) {
-		file, err := os.OpenFile(out.Path, os.O_WRONLY, 0)
-		if err != nil {
-			return 0, err
-		}
-		defer file.Close() // The stage syncs it, which reports what this would.
+func (s *stage) put(name string, content io.Reader, permissions fs.FileMode) (int64, error) {
+	return s.fill(name, func(file *os.File) (int64, error) {
 		if permissions != 0 {
 			if err := file.Chmod(permissions); err != nil {
 				return 0, err

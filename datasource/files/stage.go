@@ -123,6 +123,21 @@ func (s *stage) write(ctx context.Context, name string, out Output, in rows.Stre
 	return write(ctx, out, in)
 }
 
+// fill is write for content that is not made of rows.
+func (s *stage) fill(name string, write func(*os.File) (int64, error)) (int64, error) {
+	path, filled, err := s.add(name)
+	if err != nil {
+		return 0, err
+	}
+	defer filled()
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close() // The stage syncs it, which reports what this would.
+	return write(file)
+}
+
 // add stages an empty file that will be name. It is synced until the caller says that it is filled.
 func (s *stage) add(name string) (path string, filled func(), err error) {
 	if err := s.tryPartition(filepath.Dir(name)); err != nil {

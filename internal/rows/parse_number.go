@@ -320,6 +320,19 @@ func floatParser(t Type) Parser {
 	}
 }
 
+// SignificantDigits appends the digits of a number, without its exponent and the zeros at either end.
+func SignificantDigits(dst, number []byte) []byte {
+	for _, c := range number {
+		if c == 'e' || c == 'E' {
+			break
+		}
+		if '0' <= c && c <= '9' {
+			dst = append(dst, c)
+		}
+	}
+	return bytes.Trim(dst, "0")
+}
+
 // survivesDouble reports whether v has at most the 15 digits that a double
 // always gives back. Dividing it by a power of ten then rounds correctly too.
 func survivesDouble(v int64) bool { return v > -1e15 && v < 1e15 }

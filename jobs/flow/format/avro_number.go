@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/jobs/flow/value"
 )
 
@@ -85,9 +86,9 @@ func (w *avroWriter) float(t *avroType, v *value.Value) bool {
 			return false
 		}
 		var wanted, printed, got [40]byte
-		digits := significant(wanted[:0], text)
+		digits := rows.SignificantDigits(wanted[:0], text)
 		for _, precision := range [...]int{-1, len(digits) - 1} {
-			fits = fits || bytes.Equal(digits, significant(got[:0], strconv.AppendFloat(printed[:0], f, 'e', precision, bits)))
+			fits = fits || bytes.Equal(digits, rows.SignificantDigits(got[:0], strconv.AppendFloat(printed[:0], f, 'e', precision, bits)))
 		}
 	}
 	if bits == 32 {
@@ -96,19 +97,6 @@ func (w *avroWriter) float(t *avroType, v *value.Value) bool {
 		w.out = binary.LittleEndian.AppendUint64(w.out, math.Float64bits(f))
 	}
 	return fits
-}
-
-// significant appends the digits of a number, without the zeros at either end.
-func significant(dst, number []byte) []byte {
-	for _, c := range number {
-		if c == 'e' || c == 'E' {
-			break
-		}
-		if '0' <= c && c <= '9' {
-			dst = append(dst, c)
-		}
-	}
-	return bytes.Trim(dst, "0")
 }
 
 func (w *avroWriter) decimal(t *avroType, v *value.Value) bool {

@@ -6,9 +6,8 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/etl-run/etl/internal/rows"
-
 	"github.com/etl-run/etl/internal/jsonscan"
+	"github.com/etl-run/etl/internal/rows"
 )
 
 var (
