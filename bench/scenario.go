@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -114,7 +115,15 @@ func (s *scenario) check(ctx context.Context, d *dataset) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(want.equal(got), os.RemoveAll(out))
+	return errors.Join(want.equal(got), s.discard(out))
+}
+
+// discard keeps many small files until the benchmark ends: without a journal, ext4 is slow to create files after it has deleted some.
+func (s *scenario) discard(out string) error {
+	if s.shape.manyFiles {
+		return os.Rename(out, out+"-"+rand.Text())
+	}
+	return os.RemoveAll(out)
 }
 
 // checksumOfResult reads what store.export writes.

@@ -25,6 +25,8 @@ type shape struct {
 	moreDays int
 	// indexed names the columns that a database indexes besides the key.
 	indexed []string
+	// manyFiles says that a file or partition has only ten rows.
+	manyFiles bool
 }
 
 const (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -71,9 +72,8 @@ func wideFileCases(rows int, only *regexp.Regexp) (cases []benchCase) {
 		}
 	}
 	all, flat := shapes[:len(shapes)-1], []shape{narrowShape, columnsShape, nullsShape}
-	// Each file or partition has ten rows.
-	many := []shape{{name: "many", columns: narrowShape.columns, share: 200, textBytes: 12}}
-	halves := []shape{{name: "many", columns: narrowShape.columns, share: 400, textBytes: 12}, {name: "large", columns: narrowShape.columns, share: 10, textBytes: 12}}
+	many := []shape{{name: "many", columns: narrowShape.columns, share: 200, textBytes: 12, manyFiles: true}}
+	halves := []shape{{name: "many", columns: narrowShape.columns, share: 400, textBytes: 12, manyFiles: true}, {name: "large", columns: narrowShape.columns, share: 10, textBytes: 12}}
 	whole := []fileChore{{"read", (*fileWork).readFile}, {"overwrite", (*fileWork).overwriteFile}, {"append", (*fileWork).appendFile}}
 	partitioned := []fileChore{{"partition", func(w *fileWork) { w.partition("overwrite") }}, {"partitionappend", func(w *fileWork) { w.partition("append") }}}
 	for _, format := range []fileFormat{csvFormat, jsonFormat, parquetFormat} {
@@ -96,6 +96,9 @@ func wideFileCases(rows int, only *regexp.Regexp) (cases []benchCase) {
 	return cases
 }
 
+// syncAll makes a reference's many files as durable as etl's, in the quickest way.
+const syncAll = "sync --file-system out"
+
 func referenceOf(peer tool) []tool {
 	if peer.command == nil {
 		return nil
@@ -116,7 +119,8 @@ func (w *fileWork) reset(ctx context.Context, d *dataset) error {
 			return err
 		}
 	}
-	_, _, err := d.run(ctx, append(bash(append([]string{"mkdir -p in"}, w.before...)...), d.etl))
+	// No tool is to wait for the writing of what was there before it.
+	_, _, err := d.run(ctx, append(bash(slices.Concat([]string{"mkdir -p in"}, w.before, []string{syncAll})...), d.etl))
 	return err
 }
 
@@ -243,7 +247,7 @@ func (w *fileWork) appendFile() {
 
 // partition writes a folder for each ten rows of the shape many, and otherwise 30.
 func (w *fileWork) partition(mode string) {
-	if w.shape.moreDays = 28; w.shape.name == "many" {
+	if w.shape.moreDays = 28; w.shape.manyFiles {
 		w.shape.name, w.shape.moreDays = "days", max(w.rows/10-2, 0)
 	}
 	source, format, target := w.input(parquetFormat, w.stored()), w.format, "out/default.db/t"
@@ -253,7 +257,7 @@ func (w *fileWork) partition(mode string) {
 		w.job = w.from(parquetFormat, source) + "-- target=hive\n--  tableName=t\n--  partitionBy=day\n-- writeMode=" + mode + "\n"
 		w.before = append(w.before, "echo etl.warehouse.dir=out >application.properties")
 	}
-	w.beside("duckdb", "mkdir out/default.db", w.copyPartitions("'"+source+"'", target, "day", "day"))
+	w.beside("duckdb", "mkdir out/default.db", w.copyPartitions("'"+source+"'", target, "day", "day"), syncAll)
 	// The files lack the column day.
 	stored := append(columns{w.shape.columns[0]}, w.shape.columns[2:]...)
 	format.reader = strings.Replace(format.reader, "COLUMNS", stored.list("NAME: 'TYPE'"), 1)
@@ -294,6 +298,6 @@ func (w *fileWork) untar() {
 	folder := w.inputName(w.stored()) + "-tar"
 	w.once(folder, w.splitInto(folder+"/loose")+"; (cd "+folder+"/loose; ls | tar -c -z -T - -f ../all.tar.gz)")
 	w.job = "-- step=1\n-- source=compresstar\n--  tarPath=" + folder + "/all\n--  targetPath=out/loose\n-- target=do_nothing\n"
-	w.beside("tar", "mkdir out/loose", "tar -x -z -f "+folder+"/all.tar.gz -C out/loose")
+	w.beside("tar", "mkdir out/loose", "tar -x -z -f "+folder+"/all.tar.gz -C out/loose", syncAll)
 	w.joined("find out/loose -name 'f*' -exec cat {} +")
 }

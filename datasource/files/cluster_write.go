@@ -67,7 +67,7 @@ func (s *sink) fileOnCluster(ctx context.Context, on sql.Cluster, stage *stage, 
 	if len(parts) == 0 {
 		return 0, errUnseen
 	}
-	joined, err := stage.fill(filepath.Base(s.path), func(file *os.File) (int64, error) { return s.format.OnCluster.Join(file, parts) })
+	joined, err := stage.create(stage.add(filepath.Base(s.path)), func(file *os.File) (int64, error) { return s.format.OnCluster.Join(file, parts) })
 	if err == nil && joined != count {
 		err = errUnseen
 	}
@@ -202,11 +202,10 @@ func (s *sink) writeOnCluster(ctx context.Context, on sql.Cluster, in rows.Strea
 
 // adopt stages the file at path, which is inside the stage, to be name.
 func (s *stage) adopt(path, name string) error {
-	staged := stagedPath(s.dir, len(s.staged))
-	if err := errors.Join(s.tryPartition(filepath.Dir(name)), os.Rename(path, staged)); err != nil {
+	staged := s.add(name)
+	if err := os.Rename(path, staged); err != nil {
 		return err
 	}
-	s.staged = append(s.staged, name)
 	s.syncs.Go(func() error {
 		file, err := os.Open(staged)
 		if err != nil {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -94,25 +95,37 @@ func (c *commit) complete(p place) error {
 	return p.dropCommit()
 }
 
-// moveFiles publishes the files that are still in dir.
+// moveFiles publishes the files that are still in dir. Each partition is synced while the next are moved.
 func (c *commit) moveFiles(dir, folder string) error {
-	for number, name := range c.Publish {
-		staged, path := stagedPath(dir, number), filepath.Join(folder, name)
-		if info, err := statIfExists(staged); err != nil {
-			return err
-		} else if info == nil {
-			continue
+	var syncs errgroup.Group
+	syncs.SetLimit(concurrentSyncs)
+	var err error
+	for number := 0; number < len(c.Publish) && err == nil; number++ {
+		name := c.Publish[number]
+		if err = moveIfThere(stagedPath(dir, number), filepath.Join(folder, name)); err == nil && filepath.Dir(name) != "." {
+			syncs.Go(func() error { return syncIfThere(filepath.Join(folder, filepath.Dir(name))) })
 		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return err
-		}
-		atCrashPoint()
-		if err := os.Rename(staged, path); err != nil {
-			return err
-		}
-		atCrashPoint()
 	}
-	return syncParents(folder, c.Publish)
+	if err := cmp.Or(err, syncs.Wait()); err != nil {
+		return err
+	}
+	partitions := make([]string, len(c.Publish))
+	for i, name := range c.Publish {
+		partitions[i] = filepath.Dir(name)
+	}
+	return syncParents(folder, partitions)
+}
+
+func moveIfThere(staged, path string) error {
+	if info, err := statIfExists(staged); info == nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	atCrashPoint()
+	defer atCrashPoint()
+	return os.Rename(staged, path)
 }
 
 // abandon drops a write that has not begun, and the empty partitions that it may have made.
@@ -207,15 +220,17 @@ func syncParents(folder string, names []string) error {
 		for parent := filepath.Dir(name); !synced[parent]; parent = filepath.Dir(parent) {
 			synced[parent] = true
 			path := filepath.Join(folder, parent)
-			syncs.Go(func() error {
-				if err := durable.SyncFolder(path); !errors.Is(err, fs.ErrNotExist) {
-					return err
-				}
-				return nil // A consumer has taken the partition.
-			})
+			syncs.Go(func() error { return syncIfThere(path) })
 		}
 	}
 	return syncs.Wait()
+}
+
+func syncIfThere(folder string) error {
+	if err := durable.SyncFolder(folder); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil // A consumer has taken the partition.
 }
 
 func removeIfExists(path string) error {

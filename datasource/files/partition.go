@@ -103,14 +103,11 @@ func (s *stage) startWriters(ctx context.Context, writers *errgroup.Group, divid
 			err, written = s.adopt(written[0], name), written[1:]
 		} else if err == nil {
 			out, write := out, format.Write
-			var filled func()
-			if out.Path, filled, err = s.add(name); err == nil {
-				writers.Go(func() error {
-					defer filled()
-					_, err := write(ctx, out, divided.open(one))
-					return one.explain(err)
-				})
-			}
+			out.Path = s.add(name)
+			writers.Go(func() error {
+				_, err := s.create(out.Path, func(*os.File) (int64, error) { return write(ctx, out, divided.open(one)) })
+				return one.explain(err)
+			})
 		}
 		if err := cmp.Or(one.explain(err), context.Cause(ctx)); err != nil {
 			return err

@@ -1,13 +1,16 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
+	"unicode"
 
 	"golang.org/x/sys/unix"
 
@@ -25,16 +28,8 @@ func (s *stage) publish(ctx context.Context, obsolete []string, receipt *datasou
 		}
 		c.Receipt = encodeReceipt(*receipt)
 	}
-	for number, name := range s.staged {
-		if err := prepare(stagedPath(s.dir, number), filepath.Join(s.target.folder, name)); err != nil {
-			return err
-		}
-	}
-	if err := s.syncs.Wait(); err != nil {
+	if err := s.prepare(ctx); err != nil {
 		return err
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
 	}
 	if len(c.Publish) <= 1 && len(c.Remove) == 0 && receipt == nil {
 		return c.moveFiles(s.dir, s.target.folder)
@@ -52,32 +47,106 @@ func (s *stage) publish(ctx context.Context, obsolete []string, receipt *datasou
 	return fmt.Errorf("the write is committed but not complete; once the cause is gone, the next read or write of the target completes it: %w", err)
 }
 
-// prepare makes sure that staged can be renamed to path, as there is no way back after the first rename.
-func prepare(staged, path string) error {
-	if _, err := os.Stat(staged); err != nil {
+// prepare makes sure that the staged files are durable and can be renamed, as there is no way back after the first rename.
+func (s *stage) prepare(ctx context.Context) error {
+	if err := s.tryPartitions(); err != nil {
 		return err
 	}
-	folder := filepath.Dir(path)
-	for _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist); _, err = os.Lstat(folder) {
-		folder = filepath.Dir(folder)
+	here, err := os.Stat(s.dir)
+	if err != nil {
+		return err
 	}
+	usable := map[string]bool{}
+	for number, name := range s.staged {
+		path := filepath.Join(s.target.folder, name)
+		folder := filepath.Dir(path)
+		for !usable[folder] && isMissing(folder) {
+			folder = filepath.Dir(folder)
+		}
+		if !usable[folder] {
+			if err := checkFolder(folder, here); err != nil {
+				return err
+			}
+			usable[folder] = true
+		}
+		if err := prepareFile(stagedPath(s.dir, number), path); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(s.syncs.Wait(), context.Cause(ctx))
+}
+
+// checkFolder makes sure that files can be renamed from the stage into folder.
+func checkFolder(folder string, stage fs.FileInfo) error {
 	if err := checkWritable(folder); err != nil {
 		return err
 	}
-	here, hereErr := os.Stat(filepath.Dir(staged))
-	there, thereErr := os.Stat(folder)
-	old, oldErr := statIfExists(path)
-	switch err := errors.Join(hereErr, thereErr, oldErr); {
-	case err != nil:
-		return err
-	case system(here).Dev != system(there).Dev:
+	there, err := os.Stat(folder)
+	if err == nil && system(stage).Dev != system(there).Dev {
 		return fmt.Errorf("%s is on another file system than the rest of the target, so files cannot be renamed into it", folder)
+	}
+	return err
+}
+
+func prepareFile(staged, path string) error {
+	if _, err := os.Stat(staged); err != nil {
+		return err
+	}
+	switch old, err := statIfExists(path); {
 	case old == nil:
-		return nil
+		return err
 	case old.IsDir():
 		return fmt.Errorf("%s is a folder", path)
+	default:
+		return inherit(staged, old)
 	}
-	return inherit(staged, old)
+}
+
+// tryPartitions makes the partitions' folders inside the stage, where only the file system can say whether it takes their names and tells them apart.
+func (s *stage) tryPartitions() error {
+	folders := make([]string, 0, len(s.staged))
+	for _, name := range s.staged {
+		if folder := filepath.Dir(name); folder != "." {
+			folders = append(folders, folder)
+		}
+	}
+	if arePortable(folders) {
+		return nil
+	}
+	for _, folder := range folders {
+		trial := filepath.Join(s.dir, folder)
+		if _, err := os.Stat(trial); err == nil {
+			return fmt.Errorf("partition %s: another has the same folder, as this file system ignores letter case; make their values equal, or more different", folder)
+		}
+		if err := os.MkdirAll(trial, 0o777); err != nil {
+			return fmt.Errorf("partition %s: %w", folder, err)
+		}
+	}
+	return nil
+}
+
+// arePortable reports whether every file system takes these folders, and tells them apart.
+func arePortable(folders []string) bool {
+	const longest = 140 // under eCryptfs
+	const portable = "abcdefghijklmnopqrstuvwxyz0123456789_-=%+. /"
+	seen := make(map[string]bool, len(folders))
+	for _, folder := range folders {
+		if len(folder) > longest || strings.ContainsFunc(folder, func(r rune) bool { return r > unicode.MaxASCII }) {
+			return false
+		}
+		// Windows drops a dot or space that ends a name.
+		folder = strings.ToLower(folder) + "/"
+		if seen[folder] || strings.Trim(folder, portable) != "" || strings.Contains(folder, "./") || strings.Contains(folder, " /") {
+			return false
+		}
+		seen[folder] = true
+	}
+	return true
+}
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func checkWritable(path string) error {

@@ -114,62 +114,36 @@ func (s *stage) takeTurn(ctx context.Context) (err error) {
 func stagedPath(dir string, number int) string { return filepath.Join(dir, strconv.Itoa(number)) }
 
 // write stages the file that will be name, relative to the target's folder.
-func (s *stage) write(ctx context.Context, name string, out Output, in rows.Stream, write WriteFunc) (_ int64, err error) {
-	var filled func()
-	if out.Path, filled, err = s.add(name); err != nil {
-		return 0, err
-	}
-	defer filled()
-	return write(ctx, out, in)
+func (s *stage) write(ctx context.Context, name string, out Output, in rows.Stream, write WriteFunc) (int64, error) {
+	out.Path = s.add(name)
+	return s.create(out.Path, func(*os.File) (int64, error) { return write(ctx, out, in) })
 }
 
-// fill is write for content that is not made of rows.
-func (s *stage) fill(name string, write func(*os.File) (int64, error)) (int64, error) {
-	path, filled, err := s.add(name)
-	if err != nil {
-		return 0, err
-	}
-	defer filled()
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close() // The stage syncs it, which reports what this would.
-	return write(file)
+// add returns where to stage the file that will be name.
+func (s *stage) add(name string) string {
+	s.staged = append(s.staged, name)
+	return stagedPath(s.dir, len(s.staged)-1)
 }
 
-// add stages an empty file that will be name. It is synced until the caller says that it is filled.
-func (s *stage) add(name string) (path string, filled func(), err error) {
-	if err := s.tryPartition(filepath.Dir(name)); err != nil {
-		return "", nil, err
-	}
-	path = stagedPath(s.dir, len(s.staged))
+// create makes the file at a path that add has returned, and syncs it while and after it is filled. Several may run at once.
+func (s *stage) create(path string, fill func(*os.File) (int64, error)) (int64, error) {
 	file, err := os.Create(path)
 	if err != nil {
-		return "", nil, err
+		return 0, err
 	}
 	written := make(chan struct{})
+	defer close(written)
 	s.syncs.Go(func() error {
 		if s.unsynced {
+			<-written
 			return file.Close()
 		}
-		return errors.Join(keepSynced(file, written), file.Close())
+		err := keepSynced(file, written)
+		<-written
+		return errors.Join(err, file.Close())
 	})
-	s.staged = append(s.staged, name)
 	atCrashPoint()
-	return path, func() { close(written) }, nil
-}
-
-// tryPartition makes folder inside the stage, since only the file system knows which names it takes and tells apart.
-func (s *stage) tryPartition(folder string) error {
-	if folder == "." {
-		return nil
-	}
-	trial := filepath.Join(s.dir, folder)
-	if _, err := os.Stat(trial); err == nil {
-		return errors.New("another partition has the same folder, as this file system ignores letter case; make their values equal, or more different")
-	}
-	return os.MkdirAll(trial, 0o777)
+	return fill(file)
 }
 
 func keepSynced(file *os.File, written <-chan struct{}) error {

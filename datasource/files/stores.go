@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -81,15 +82,29 @@ func (s *Stores) Copy(ctx context.Context, from []string, folder keys.Path) ([]s
 		}
 		taken[copies[i]] = true
 	}
-	if store == nil {
-		return copies, saveCopies(ctx, from, path, s.Permissions, s.Env.Log)
+	if store != nil || len(from) == 0 {
+		return upload(ctx, store, from, copies)
 	}
-	err = each(ctx, len(from), func(ctx context.Context, i int) error {
-		path := copies[i]
-		copies[i] = store.URL(path)
-		return store.Put(ctx, from[i], path)
+	delivery, err := s.Deliver(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	defer delivery.Close()
+	for _, file := range from {
+		if err := errors.Join(delivery.addCopy(file), context.Cause(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	return delivery.Finish(ctx)
+}
+
+// upload sends each local file to its path, and returns their URLs.
+func upload(ctx context.Context, store remote.Store, from, paths []string) ([]string, error) {
+	urls := make([]string, len(from))
+	return urls, each(ctx, len(from), func(ctx context.Context, i int) error {
+		urls[i] = store.URL(paths[i])
+		return store.Put(ctx, from[i], paths[i])
 	})
-	return copies, err
 }
 
 // Put is Copy for one file, to a path of its own.

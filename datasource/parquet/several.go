@@ -19,7 +19,10 @@ import (
 )
 
 // filePerBatch ends a file with each batch that the engine is given. The limit on dictionaries would else follow that size.
-const filePerBatch = "row_group_size 1, row_groups_per_file 1, dictionary_size_limit 2048"
+const filePerBatch = "row_group_size 1, row_groups_per_file 1, dictionary_size_limit 2048, file_extension '" + unpublished + "'"
+
+// unpublished ends the files' names, or another program's pattern might match them in the stage.
+const unpublished = "tmp"
 
 // writeSeveral is a files.SeveralFunc. One statement takes as long as writing ten small files.
 // DuckDB's own partition_by shuffles the rows of a file. Its numbered files keep their order,
@@ -38,7 +41,7 @@ func (w *writer) writeSeveral(ctx context.Context, dir string, schema rows.Schem
 	}
 	list := make([]files.File, len(batches))
 	for i := range list {
-		list[i].Path = filepath.Join(dir, fmt.Sprintf("data_%d%s", i, extension))
+		list[i].Path = filepath.Join(dir, fmt.Sprintf("data_%d.%s", i, unpublished))
 	}
 	contents, err := readBack(ctx, engine, list, schema)
 	if err != nil {

@@ -101,7 +101,7 @@ func handOver(ctx context.Context, env *datasource.Env, read datasource.Read, ch
 	if err != nil {
 		return nil, err
 	}
-	return listing(read, paths, paths)
+	return listCopies(read, paths, paths)
 }
 
 // prepare has create make a file for each chosen one, at or beside a new path with its name.

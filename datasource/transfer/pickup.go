@@ -76,7 +76,7 @@ func (p *pickup) Open(ctx context.Context, env *datasource.Env, read datasource.
 	}
 	// An empty list would make a later source fall back on its other keys.
 	env.Define(datasource.FilePathsVariable, cmp.Or(files.JoinPaths(paths), filepath.Join(env.Dir, "(no file was copied)")))
-	return listing(read, local, paths)
+	return listCopies(read, local, paths)
 }
 
 func (p *pickup) convert(file files.File, path string) (string, error) {

@@ -38,7 +38,7 @@ type archives struct {
 	MaxMB        int       `key:"maxExpandedMB" help:"How much one archive may hold. By default 200 times its size, and at least 1024."`
 	AllowNoFiles bool      `key:"allowNoFiles" default:"false" help:"Finding no archive is no error."`
 	Connection   string    `key:"connectionName" help:"The S3 connection for s3:// paths."`
-	TmpPath      string    `key:"tmpPath" inert:"true" help:"Entries wait under etl.tempDir."`
+	TmpPath      string    `key:"tmpPath" inert:"true" help:"Entries wait in a hidden folder inside targetPath, or for S3 under etl.tempDir."`
 	Encoding     string    `key:"encoding" inert:"true" help:"Entries are copied as bytes."`
 	files.OnceKeys
 }
@@ -70,10 +70,13 @@ func (a *archives) Open(ctx context.Context, env *datasource.Env, read datasourc
 	if err != nil {
 		return nil, err
 	}
+	stores := &files.Stores{Env: env, Connection: a.Connection}
+	defer stores.Close()
 	u := &unpacker{archives: a, wanted: regexp.MustCompile(a.NamePattern), taken: map[string]takenName{}}
-	if u.dir, err = files.TempFolder(env); err != nil {
+	if u.delivery, err = stores.Deliver(ctx, a.TargetPath); err != nil {
 		return nil, err
 	}
+	defer u.delivery.Close()
 	for _, archive := range chosen {
 		u.taken[filepath.Base(archive.Path)] = takenName{by: archive.Name} // The entries may go into the archives' folder.
 	}
@@ -82,20 +85,18 @@ func (a *archives) Open(ctx context.Context, env *datasource.Env, read datasourc
 			return nil, fmt.Errorf("%s: %w", archive.Name, err)
 		}
 	}
-	stores := &files.Stores{Env: env, Connection: a.Connection}
-	defer stores.Close()
-	paths, err := stores.Copy(ctx, u.unpacked, a.TargetPath)
+	paths, err := u.delivery.Finish(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return listing(read, u.unpacked, paths)
+	return listing(read, paths, u.sizes), nil
 }
 
 type unpacker struct {
 	*archives
 	wanted   *regexp.Regexp
-	dir      string
-	unpacked []string
+	delivery *files.Delivery
+	sizes    []int64
 	taken    map[string]takenName
 }
 
@@ -154,8 +155,8 @@ func (u *unpacker) save(archive files.File, header *tar.Header, content io.Reade
 	hash, earlier := sha256.New(), u.taken[name]
 	var err error
 	if earlier.by == "" {
-		u.unpacked = append(u.unpacked, filepath.Join(u.dir, name))
-		err = writeFile(filepath.Join(u.dir, name), io.TeeReader(content, hash))
+		u.sizes = append(u.sizes, header.Size)
+		_, err = u.delivery.Add(name, io.TeeReader(content, hash))
 	} else if _, err = io.Copy(hash, content); err == nil && !bytes.Equal(hash.Sum(nil), earlier.sum) {
 		return fmt.Errorf("it would be saved as %s, and so replace %s, which differs; unpack one archive at a time, or narrow fileNamePattern", name, earlier.by)
 	}

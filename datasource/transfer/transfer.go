@@ -71,25 +71,33 @@ const pathColumn = "file_path"
 
 var copiedFile = rows.Schema{{Name: pathColumn}, {Name: "size", Type: rows.Of(rows.Int64)}}
 
-// listing returns a row for each of the local files, under the path that it has now.
-// A table that is not made for them gets no result, as it does in SharpETL.
-func listing(read datasource.Read, local, paths []string) (rows.Stream, error) {
+// listing returns a row for each file. A table that is not made for them gets no result, as it does in SharpETL.
+func listing(read datasource.Read, paths []string, sizes []int64) rows.Stream {
 	if len(read.Declared) > 0 && read.Declared.Index(pathColumn) < 0 {
-		return rows.FromBatches(nil), nil
+		return rows.FromBatches(nil)
 	}
 	var batches []arrow.RecordBatch
-	for some := range slices.Chunk(local, rows.BatchRows) {
+	for some := range slices.Chunk(paths, rows.BatchRows) {
 		batch := rows.NewBatch(copiedFile)
-		for _, file := range some {
-			info, err := os.Stat(file)
-			if err != nil {
-				return nil, err
-			}
-			batch.Columns[0].Text(paths[0])
-			batch.Columns[1].Int64(info.Size())
-			paths = paths[1:]
+		for _, path := range some {
+			batch.Columns[0].Text(path)
+			batch.Columns[1].Int64(sizes[0])
+			sizes = sizes[1:]
 		}
 		batches = append(batches, batch.Finish(len(some)))
 	}
-	return rows.FromBatches(copiedFile, batches...), nil
+	return rows.FromBatches(copiedFile, batches...)
+}
+
+// listCopies is listing for local files, under the paths that they have now.
+func listCopies(read datasource.Read, local, paths []string) (rows.Stream, error) {
+	sizes := make([]int64, len(local))
+	for i, file := range local {
+		info, err := os.Stat(file)
+		if err != nil {
+			return nil, err
+		}
+		sizes[i] = info.Size()
+	}
+	return listing(read, paths, sizes), nil
 }
