@@ -77,7 +77,7 @@ func (d *Delivery) Close() { d.stage.close() }
 // moveInTurn waits for a run that is writing path. One that starts later finds
 // the new file, or notices that the old one has been replaced.
 func (s *stage) moveInTurn(ctx context.Context, staged, path string) error {
-	if target := filePlace(path); target.inUse() {
+	if target := filePlace(path); !isMissing(target.path(lockSuffix)) {
 		unlock, err := target.lock(ctx, s.log)
 		if err != nil {
 			return err

@@ -45,11 +45,6 @@ func (p place) path(suffix string) string {
 	return filepath.Join(p.folder, hiddenPrefix+p.label+suffix)
 }
 
-// inUse reports whether a writer has the place, or has died with it.
-func (p place) inUse() bool {
-	return !isMissing(p.path(lockSuffix)) || !isMissing(p.path(commitSuffix))
-}
-
 // tryLock returns nil where another holds the lock.
 func (p place) tryLock() (unlock func(), err error) {
 	path := p.path(lockSuffix)
