@@ -198,6 +198,17 @@ func TestEndlessRowIsRefused(t *testing.T) {
 	}
 }
 
+func TestAppendReadsOnlyTheFirstRow(t *testing.T) {
+	long := strings.Repeat("x", 3*blockSize)
+	h := project(t, `{"b":"`+long+`","a":1}`+"\n"+`{"c":}`, "\n"+`{"b":"x","a":}`)
+	for name, want := range map[string]string{"0.json": "<nil>", "1.json": "line 2, column 14"} {
+		in := conformance.Stream(t, conformance.Schema(t, "a bigint, b varchar"), nil, conformance.Row{"1", "x"})
+		if _, err := h.Write(t.Context(), datasource.Append, in, "filePath="+name); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", name, err, want)
+		}
+	}
+}
+
 func TestWriting(t *testing.T) {
 	h := project(t, `{"b":"old","a":1}`, `[{"a":1,"b":"old"}]`)
 	add := func(name string) error {

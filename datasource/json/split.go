@@ -2,6 +2,7 @@ package json
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -21,6 +22,7 @@ var errLongRow = fmt.Errorf("this row is longer than the limit of %d MB; if it w
 // splitter cuts text into pieces of whole rows.
 type splitter struct {
 	text    io.Reader
+	least   int // bytes to read for a piece, by default blockSize
 	offset  int64
 	carried []byte // read, but beyond the last cut
 	inArray bool   // at the last cut
@@ -56,7 +58,7 @@ func (s *splitter) next() (p *piece, release func()) {
 // fill reads until the block is at least twice as long, or past the limit of a row.
 func (s *splitter) fill(block *[]byte) (err error) {
 	size := len(*block)
-	want := max(min(max(2*size, blockSize), maxRowBytes), size+1)
+	want := max(min(max(2*size, cmp.Or(s.least, blockSize)), maxRowBytes), size+1)
 	*block = slices.Grow(*block, want-size)
 	for n := 0; size < want && err == nil; size += n {
 		n, err = s.text.Read((*block)[size:want])

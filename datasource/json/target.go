@@ -29,6 +29,8 @@ func (t *target) Open(_ context.Context, env *datasource.Env, mode datasource.Wr
 	})
 }
 
+var errEnough = errors.New("no more rows are needed")
+
 // firstKeys returns the keys of the first row.
 func (t *target) firstKeys(_ context.Context, old files.File) ([]string, error) {
 	text, err := old.OpenText(t.Encoding)
@@ -36,7 +38,7 @@ func (t *target) firstKeys(_ context.Context, old files.File) ([]string, error) 
 		return nil, err
 	}
 	defer text.Close()
-	p, release := (&splitter{text: text}).next()
+	p, release := (&splitter{text: text, least: 4 << 10}).next()
 	defer release()
 	switch p.Reset(p.text, false); {
 	case p.Ended() && p.cutShort == nil:
@@ -44,13 +46,9 @@ func (t *target) firstKeys(_ context.Context, old files.File) ([]string, error) 
 	case !p.Ended() && p.Peek() != '{':
 		return nil, errors.New("the file is not JSON lines, so lines cannot be appended to it; overwrite it, or write another file")
 	}
-	var first *shape
-	err = p.eachRow(func() error {
-		row := &shape{}
-		first = cmp.Or(first, row)
-		return row.observeObject(p, 0)
-	})
-	if err != nil {
+	first := &shape{}
+	err = p.eachRow(func() error { return cmp.Or(first.observeObject(p, 0), errEnough) })
+	if !errors.Is(err, errEnough) {
 		return nil, textOf(old, t.Encoding).locate(err)
 	}
 	return first.names.list, nil
