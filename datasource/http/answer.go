@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"mime"
 	"net/http"
 	"slices"
@@ -73,14 +74,20 @@ func (s *source) find(response *httpclient.Response, path *jsonpath.Path, docume
 	return found, nil
 }
 
-// rowsOf returns the rows of an answer as JSON lines, and turns the page.
-func (s *source) rowsOf(response *httpclient.Response, path *jsonpath.Path, pager *pager) (lines []byte, err error) {
+func noRows(func(jsontext.Value) bool) {}
+
+// rowsOf returns the rows of an answer, and turns the page.
+func (s *source) rowsOf(response *httpclient.Response, path *jsonpath.Path, pager *pager) (iter.Seq[jsontext.Value], error) {
 	content, err := contentOf(response)
 	if err != nil {
 		return nil, err
 	}
 	documents, err := documentsOf(response, content)
-	if err := s.refusePartial(response, documents); err != nil {
+	page := page{Response: response, isList: len(documents) != 1}
+	if err == nil && len(documents) > 0 {
+		page.members = membersOf(documents[len(documents)-1])
+	}
+	if err := s.refusePartial(page, len(documents)); err != nil {
 		return nil, err
 	}
 	switch {
@@ -92,66 +99,74 @@ func (s *source) rowsOf(response *httpclient.Response, path *jsonpath.Path, page
 	case len(documents) == 0 && response.Status == http.StatusOK && s.Method == http.MethodGet && !s.AllowNoMatch:
 		return nil, errors.New("the answer is empty, which is not JSON; if that means no rows, set allowNoMatch=true")
 	}
-	page := page{Response: response, isList: len(documents) != 1}
-	lines = make([]byte, 0, len(content)+1)
+	var matches []jsontext.Value
 	for _, page.document = range documents {
 		found, err := s.find(response, path, page.document)
 		if err != nil {
 			return nil, err
 		}
-		matches, isList := itemsOf(found.Matches, path)
-		if page.isList = page.isList || isList; path.Single() {
-			found.List = matches
+		kept, isList := withoutNullLists(found.Matches, path)
+		if matches, page.isList = append(matches, kept...), page.isList || isList; s.pages() {
+			page.items = append(page.items, found.List...)
 		}
-		page.items = append(page.items, found.List...)
-		for _, match := range matches {
-			lines = s.appendRow(lines, match)
-		}
+	}
+	items := itemsOf(matches, path)
+	if s.pages() && path.Single() {
+		page.items = slices.Collect(items)
+		items = slices.Values(page.items)
 	}
 	if isNew, err := pager.turn(page); !isNew {
-		return nil, err
+		return noRows, err
 	}
-	return lines, nil
+	return items, nil
 }
 
-// itemsOf opens the matches that are lists, unless they are items of a list themselves.
-func itemsOf(matches []jsontext.Value, path *jsonpath.Path) (items []jsontext.Value, isList bool) {
-	if path.EndsInItems() || len(matches) == 0 {
+// withoutNullLists drops each null that stands for an empty list, as many servers write it.
+func withoutNullLists(matches []jsontext.Value, path *jsonpath.Path) (kept []jsontext.Value, isList bool) {
+	if path.EndsInItems() {
 		return matches, true
 	}
 	hasLists := slices.ContainsFunc(matches, isArray)
-	for _, match := range matches {
-		// Many servers write an empty list as null.
-		if kind := match.Kind(); kind == '[' || kind == 'n' && (hasLists || path.Single()) {
-			_, children := jsonpath.Children(match)
-			items, isList = append(items, children...), true
-		} else {
-			items = append(items, match)
+	if hasLists || path.Single() {
+		matches = slices.DeleteFunc(slices.Clone(matches), func(match jsontext.Value) bool { return match.Kind() == 'n' })
+	}
+	return matches, hasLists || len(matches) == 0 || !path.Single()
+}
+
+// itemsOf opens the matches that are lists, unless they are items of a list themselves.
+func itemsOf(matches []jsontext.Value, path *jsonpath.Path) iter.Seq[jsontext.Value] {
+	if path.EndsInItems() {
+		return slices.Values(matches)
+	}
+	return func(yield func(jsontext.Value) bool) {
+		for _, match := range matches {
+			if !isArray(match) {
+				if !yield(match) {
+					return
+				}
+				continue
+			}
+			for _, item := range jsonpath.EachChild(match) {
+				if !yield(item) {
+					return
+				}
+			}
 		}
 	}
-	return items, isList || !path.Single()
 }
 
 func isArray(value jsontext.Value) bool { return value.Kind() == '[' }
 
-func (s *source) appendRow(lines []byte, match jsontext.Value) []byte {
-	if match.Kind() == '{' {
-		return append(append(lines, match...), '\n')
-	}
-	lines = append(rows.AppendJSONString(append(lines, '{'), []byte(s.FieldName)), ':')
-	return append(append(lines, match...), '}', '\n')
-}
-
-// textOf returns the one row that SharpETL makes of an answer, as a JSON line.
-func (s *source) textOf(response *httpclient.Response, path *jsonpath.Path) ([]byte, error) {
+// textOf returns the one row that SharpETL makes of an answer.
+func (s *source) textOf(response *httpclient.Response, path *jsonpath.Path) (iter.Seq[jsontext.Value], error) {
 	text, err := contentOf(response)
 	if err == nil && (!path.IsRoot() || s.SplitBy != "") {
 		text, err = s.selectText(response, path, text)
 	}
 	if text == nil && !path.IsRoot() {
-		return nil, err
+		return noRows, err
 	}
-	return s.appendRow(nil, rows.AppendJSONString(nil, text)), err
+	return slices.Values([]jsontext.Value{rows.AppendJSONString(nil, text)}), err
 }
 
 // selectText returns nil if there is no match, and that is allowed.

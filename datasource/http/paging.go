@@ -49,7 +49,8 @@ func (k *PagingKeys) counts() bool { return k.Paging == byPage || k.Paging == by
 type page struct {
 	*httpclient.Response
 	document jsontext.Value // nil if the answer is empty
-	// items are those that the server counts, whichever of them become rows.
+	members  members        // of document
+	// items are those that the server counts, whichever of them become rows. Only paging needs them.
 	items  []jsontext.Value
 	isList bool
 }

@@ -84,10 +84,10 @@ var showsMore = regexp.MustCompile(`(?i)^((@odata\.)?next([_-]?(page|cursor|url|
 
 // refuseMore fails if an answer with a list shows that it has further pages, which would be lost.
 func (p page) refuseMore(advice string) error {
-	if _, values := jsonpath.Children(p.document); !p.isList && !slices.ContainsFunc(values, isArray) {
+	if !p.isList && !isArray(p.document) && !slices.ContainsFunc(p.members.values, isArray) {
 		return nil
 	}
-	sign := signOfMore(p.document, "$", 4)
+	sign := signOfMore(p.members, "$", 4)
 	switch held, total, stoppedCounting := p.hits(); {
 	case nextLink(p.Header) != "":
 		sign = "its Link header"
@@ -102,16 +102,16 @@ func (p page) refuseMore(advice string) error {
 	return fmt.Errorf("the answer has further pages, as %s shows; %s", sign, advice)
 }
 
-func signOfMore(object jsontext.Value, at string, depth int) string {
-	if object.Kind() != '{' || depth == 0 {
-		return ""
-	}
-	names, values := jsonpath.Children(object)
-	for i, name := range names {
-		if showsMore.MatchString(name) && !slices.Contains([]string{"null", "false", "", "0", "-1", "{}", "[]"}, plain(values[i])) {
+func signOfMore(object members, at string, depth int) string {
+	for i, name := range object.names {
+		value := object.values[i]
+		if showsMore.MatchString(name) && !slices.Contains([]string{"null", "false", "", "0", "-1", "{}", "[]"}, plain(value)) {
 			return at + "." + name
 		}
-		if sign := signOfMore(values[i], at+"."+name, depth-1); sign != "" {
+		if depth == 1 {
+			continue
+		}
+		if sign := signOfMore(membersOf(value), at+"."+name, depth-1); sign != "" {
 			return sign
 		}
 	}

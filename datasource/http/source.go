@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/http/jsonpath"
@@ -87,7 +90,7 @@ func (s *source) OpenAll(ctx context.Context, env *datasource.Env, loop datasour
 	}
 	passes := datasource.SourcesOf[*source](loop)
 	err = eachPass(ctx, env, loop, func(ctx context.Context, i int, client *httpclient.Client) error {
-		return passes[i].fetch(ctx, env, client, func(lines []byte) error { return spool.add(i, lines) })
+		return passes[i].fetch(ctx, env, client, func(page iter.Seq[jsontext.Value]) error { return spool.add(i, s.FieldName, page) })
 	})
 	if err = errors.Join(err, spool.close()); err != nil {
 		return nil, err
@@ -124,8 +127,8 @@ func (s spooled) Rescan(columns []int) (rows.Stream, error) { return s.scan(colu
 // SharpETL encodes all of a query, so in its files these signs are no space and no fragment.
 var literalSigns = strings.NewReplacer("+", "%2B", "#", "%23")
 
-// fetch gives keep the rows of each page, as JSON lines.
-func (s *source) fetch(ctx context.Context, env *datasource.Env, client *httpclient.Client, keep func(lines []byte) error) error {
+// fetch gives keep the rows of each page, which last until it returns.
+func (s *source) fetch(ctx context.Context, env *datasource.Env, client *httpclient.Client, keep func(iter.Seq[jsontext.Value]) error) error {
 	request := s.request(env)
 	if path, query, ok := strings.Cut(request.URL, "?"); ok && s.isText() {
 		request.URL = path + "?" + literalSigns.Replace(query)
@@ -138,23 +141,22 @@ func (s *source) fetch(ctx context.Context, env *datasource.Env, client *httpcli
 	if err != nil {
 		return err
 	}
-	for !pager.done {
-		response, err := client.Do(ctx, pager.request)
-		if err != nil {
-			return pager.unlessPastEnd(err)
-		}
-		var lines []byte
+	take := func(response *httpclient.Response) (err error) {
+		var page iter.Seq[jsontext.Value]
 		if s.isText() {
-			lines, err = s.textOf(response, path)
+			page, err = s.textOf(response, path)
 			pager.done = true
 		} else {
-			lines, err = s.rowsOf(response, path, pager)
+			page, err = s.rowsOf(response, path, pager)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", response, err)
 		}
-		if err := keep(lines); err != nil {
-			return err
+		return keep(page)
+	}
+	for !pager.done {
+		if err := client.Borrow(ctx, pager.request, take); err != nil {
+			return pager.unlessPastEnd(err)
 		}
 	}
 	return nil

@@ -1,22 +1,28 @@
 package http
 
 import (
+	"bufio"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/json"
+	"github.com/etl-run/etl/internal/rows"
 )
 
-// spool keeps the rows of all pages in one file, in the order of their arrival,
+// spool keeps the rows of all pages as JSON lines in one file, in the order of their arrival,
 // and gives them back in that of the loop.
 type spool struct {
 	blame func(pass int, err error) error
 
 	mu    sync.Mutex
 	file  *os.File
+	lines *bufio.Writer
 	size  int64
 	pages [][]extent // by pass
 }
@@ -29,16 +35,31 @@ func newSpool(env *datasource.Env, loop datasource.Loop) (*spool, error) {
 		return nil, err
 	}
 	file, err := os.CreateTemp(folder, "http-")
-	return &spool{blame: loop.Blame, file: file, pages: make([][]extent, len(loop.Sources))}, err
+	return &spool{blame: loop.Blame, file: file, lines: bufio.NewWriterSize(file, 256<<10), pages: make([][]extent, len(loop.Sources))}, err
 }
 
-func (s *spool) add(pass int, lines []byte) error {
+// add keeps a page. A row that is no object becomes one, with the value under fieldName.
+func (s *spool) add(pass int, fieldName string, page iter.Seq[jsontext.Value]) error {
+	opening := append(rows.AppendJSONString([]byte{'{'}, []byte(fieldName)), ':')
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n, err := s.file.Write(lines)
-	s.pages[pass] = append(s.pages[pass], extent{s.size, int64(n)})
-	s.size += int64(n)
-	return err
+	start := s.size
+	for row := range page {
+		if row.Kind() == '{' {
+			s.write(row, []byte("\n"))
+		} else {
+			s.write(opening, row, []byte("}\n"))
+		}
+	}
+	s.pages[pass] = append(s.pages[pass], extent{start, s.size - start})
+	return s.lines.Flush()
+}
+
+func (s *spool) write(parts ...[]byte) {
+	for _, part := range parts {
+		n, _ := s.lines.Write(part) // Flush returns the error.
+		s.size += int64(n)
+	}
 }
 
 func (s *spool) close() error { return s.file.Close() }

@@ -115,8 +115,34 @@ func TestEndlessAnswer(t *testing.T) {
 			_, err = w.Write(block)
 		}
 	})
-	if _, err := client.Do(t.Context(), Request{}); err == nil || !strings.Contains(err.Error(), "larger than 256 MB") {
-		t.Error(err)
+	_, err := client.Do(t.Context(), Request{})
+	for _, err := range []error{err, client.Borrow(t.Context(), Request{}, nil)} {
+		if err == nil || !strings.Contains(err.Error(), "larger than 256 MB") {
+			t.Error(err)
+		}
+	}
+}
+
+func TestBorrowStartsAfreshAfterABreak(t *testing.T) {
+	for _, size := range []int{smallBody - 1, smallBody, 3 * smallBody} {
+		var attempts atomic.Int64
+		whole := bytes.Repeat([]byte("0123456"), size)[:size]
+		client := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			if attempts.Add(1) == 1 {
+				_, _ = w.Write(make([]byte, 4*smallBody))
+				panic(http.ErrAbortHandler)
+			}
+			_, _ = w.Write(whole)
+		})
+		err := client.Borrow(t.Context(), Request{}, func(response *Response) error {
+			if !bytes.Equal(response.Body, whole) {
+				return fmt.Errorf("got %d other bytes", len(response.Body))
+			}
+			return nil
+		})
+		if err != nil {
+			t.Errorf("%d bytes: %v", size, err)
+		}
 	}
 }
 

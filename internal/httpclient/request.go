@@ -19,8 +19,6 @@ const (
 	DefaultRetries = 4
 	// NoRetries, as a Request's Retries, makes one attempt.
 	NoRetries = -1
-	// MaxBody bounds, after decompression, an answer that Do holds in memory.
-	MaxBody = 256 << 20
 
 	firstBackoff   = 250 * time.Millisecond
 	longestBackoff = 30 * time.Second
@@ -55,7 +53,7 @@ type Response struct {
 	Header http.Header
 	// URL is where the answer came from, after redirects. It may hold secrets.
 	URL *url.URL
-	// Body is set by Do.
+	// Body is set by Do and Borrow.
 	Body []byte
 	// Resent says that the server may have carried out an earlier attempt too.
 	Resent bool
@@ -68,21 +66,6 @@ func (r *Response) String() string { return r.call.String() }
 
 // Excerpt returns the start of text, which came in the answer, without the request's secrets.
 func (r *Response) Excerpt(text []byte) string { return r.call.excerpt(text) }
-
-// Do returns the whole answer to a request. Any status but 2xx is a *StatusError.
-func (c *Client) Do(ctx context.Context, request Request) (response *Response, err error) {
-	err = c.Stream(ctx, request, func(r *Response, body io.Reader) (err error) {
-		response = r
-		if r.Body, err = io.ReadAll(io.LimitReader(body, MaxBody+1)); len(r.Body) > MaxBody {
-			return fmt.Errorf("the answer is larger than %d MB; ask for it in pages, or save it with source=http_file", MaxBody>>20)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return response, nil
-}
 
 // Stream is Do for an answer of any size. If the body breaks off and consume
 // returns that error, it may be called again, and has to start afresh.

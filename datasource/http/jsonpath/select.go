@@ -2,6 +2,7 @@ package jsonpath
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,6 +97,7 @@ func (v *visit) add(parent jsontext.Value) {
 		}
 		v.rightlyEmpty = v.rightlyEmpty || isArray
 	default:
+		v.matches = slices.Grow(v.matches, len(children))
 		for _, child := range children {
 			if v.filter == nil || v.filter.keeps(child, v.root) {
 				v.matches = append(v.matches, child)
@@ -120,27 +122,35 @@ func fromEnd(index, length int) int {
 
 // Children returns the items of a valid array, or the names and values of a valid object.
 func Children(parent jsontext.Value) (names []string, values []jsontext.Value) {
-	kind := parent.Kind()
-	if kind != '{' && kind != '[' {
-		return nil, nil
-	}
-	var cursor jsonscan.Cursor
-	cursor.Reset(parent, false)
-	cursor.Peek()
-	_ = cursor.Enter() // Nothing fails in valid JSON.
-	for {
-		if kind == '{' {
-			name, _, more, _ := cursor.Key()
-			if !more {
-				break
-			}
+	for name, value := range EachChild(parent) {
+		if values = append(values, value); name != nil {
 			names = append(names, string(name))
-		} else if more, _ := cursor.More(); !more {
-			break
 		}
-		values = append(values, cursor.Skip())
 	}
 	return names, values
+}
+
+// EachChild yields what Children returns. A name is nil in an array, and lasts until the next one.
+func EachChild(parent jsontext.Value) iter.Seq2[[]byte, jsontext.Value] {
+	return func(yield func([]byte, jsontext.Value) bool) {
+		kind := parent.Kind()
+		if kind != '{' && kind != '[' {
+			return
+		}
+		var cursor jsonscan.Cursor
+		cursor.Reset(parent, false)
+		cursor.Peek()
+		_ = cursor.Enter() // Nothing fails in valid JSON.
+		for more := true; more; {
+			var name []byte
+			if kind == '{' {
+				name, _, more, _ = cursor.Key()
+			} else {
+				more, _ = cursor.More()
+			}
+			more = more && yield(name, cursor.Skip())
+		}
+	}
 }
 
 func describe(value jsontext.Value) string {
