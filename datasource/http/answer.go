@@ -33,6 +33,12 @@ func contentOf(response *httpclient.Response) (content []byte, err error) {
 		if content, err = charset.NewDecoder().Bytes(content); err != nil {
 			return nil, err
 		}
+		// A decoder puts U+FFFD for bytes that it cannot read, and those do not come back.
+		if bytes.ContainsRune(content, '\ufffd') {
+			if again, _ := charset.NewEncoder().Bytes(content); !bytes.Equal(again, response.Body) {
+				return nil, fmt.Errorf("the answer is not valid %s, as its Content-Type says; save it with source=http_file", name)
+			}
+		}
 	}
 	if !utf8.Valid(content) {
 		return nil, errors.New("the answer is not UTF-8 text; save it with source=http_file")

@@ -90,19 +90,25 @@ func (d *download) name(client *httpclient.Client) (string, error) {
 }
 
 var (
-	gzipName = regexp.MustCompile(`(?i)\.t?gz$`)
-	pageName = regexp.MustCompile(`(?i)^(\.[sx]?html?|\.php|\.aspx?|\.jsp|)$`)
+	packedName = regexp.MustCompile(`(?i)\.(t?gz|br|zst)$`)
+	// Servers also put words such as UTF-8 into Content-Encoding, which mean nothing.
+	compression = regexp.MustCompile(`(?i)\b(gzip|deflate|br|zstd|compress)\b`)
+	pageName    = regexp.MustCompile(`(?i)^(\.[sx]?html?|\.php|\.aspx?|\.jsp|)$`)
 )
 
 func (d *download) save(ctx context.Context, env *datasource.Env, client *httpclient.Client) error {
 	request := d.request(env)
-	if gzipName.MatchString(d.path) {
+	if packedName.MatchString(d.path) {
 		request.Header.Set("Accept-Encoding", "identity") // Some servers call the file's own compression an encoding.
 	}
 	return client.Stream(ctx, request, func(response *httpclient.Response, body io.Reader) error {
 		if status := response.Status; status == http.StatusAccepted || status == http.StatusNoContent ||
 			status == http.StatusPartialContent && request.Header.Get("Range") == "" {
 			return fmt.Errorf("the server answered %d %s, which is not the file", status, http.StatusText(status))
+		}
+		// The transport removes the header once it has undone the compression.
+		if left := compression.FindString(response.Header.Get("Content-Encoding")); left != "" && request.Header.Get("Accept-Encoding") != "identity" {
+			return fmt.Errorf("the answer is compressed with %s, which was not asked for; to save it so, set header.Accept-Encoding=identity", left)
 		}
 		content := bufio.NewReaderSize(body, 256<<10)
 		start, err := content.Peek(512)

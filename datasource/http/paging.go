@@ -233,7 +233,7 @@ func (p *pager) step(page page) error {
 func (p *pager) follow(page page, promised bool) (err error) {
 	next := page.at(p.next)
 	if p.Paging == byLink {
-		next = rows.AppendJSONString(nil, []byte(nextLink(page.Header)))
+		next = rows.AppendJSONString(nil, []byte(page.nextLink()))
 	}
 	cursor := plain(next)
 	digest := sha256.Sum256([]byte(cursor))

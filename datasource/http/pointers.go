@@ -3,7 +3,6 @@ package http
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -69,12 +68,17 @@ var (
 )
 
 // nextLink returns the target of the Link header's rel="next", or "".
-func nextLink(header http.Header) string {
-	for _, link := range linkForm.FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
-		for _, param := range linkParam.FindAllStringSubmatch(strings.ToLower(link[2]), -1) {
-			if param[1] == "rel" && slices.Contains(strings.Fields(strings.Trim(param[2], `"'`)), "next") {
-				return link[1]
-			}
+func (p page) nextLink() string {
+	for _, link := range linkForm.FindAllStringSubmatch(strings.Join(p.Header.Values("Link"), ","), -1) {
+		params := map[string]string{}
+		for _, param := range slices.Backward(linkParam.FindAllStringSubmatch(link[2], -1)) { // The first of a name counts.
+			params[strings.ToLower(param[1])] = strings.Trim(param[2], `"'`)
+		}
+		// With an anchor, the link may be about something other than this page.
+		from, err := p.URL.Parse(params["anchor"])
+		if err == nil && from.String() == p.URL.ResolveReference(&url.URL{}).String() &&
+			slices.Contains(strings.Fields(strings.ToLower(params["rel"])), "next") {
+			return link[1]
 		}
 	}
 	return ""
@@ -89,7 +93,7 @@ func (p page) refuseMore(advice string) error {
 	}
 	sign := signOfMore(p.members, "$", 4)
 	switch held, total, stoppedCounting := p.hits(); {
-	case nextLink(p.Header) != "":
+	case p.nextLink() != "":
 		sign = "its Link header"
 	case p.isRange():
 		sign = "its Content-Range or status 206"

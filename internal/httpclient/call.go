@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -33,6 +34,8 @@ type call struct {
 	// token is the OAuth2 token in header, and renewed says that one was refused before it.
 	token   string
 	renewed bool
+	// carriedOut says that the server has taken the request, and pointed to its result.
+	carriedOut bool
 	// unrefused counts the requests sent, by the transport's own retries too, but those that were redirected or turned away.
 	unrefused atomic.Int64
 }
@@ -100,7 +103,13 @@ func (k *call) attempt(ctx context.Context, consume func(*Response, io.Reader) e
 		k.header.Set("Authorization", "Bearer "+k.token)
 		k.secrets = append(k.secrets, k.token)
 	}
-	err = k.exchange(ctx, consume)
+	if err = k.exchange(ctx, consume); k.carriedOut && !k.Repeatable {
+		// Whatever keeps the result back, another attempt would repeat the effect.
+		if passing, ok := errors.AsType[*passingError](err); ok {
+			return k.ifRepeatable(passing)
+		}
+		return err
+	}
 	if StatusOf(err) == http.StatusUnauthorized && k.token != "" && !k.renewed && sameOrigin(k.home, k.visited[len(k.visited)-1]) {
 		k.renewed = true
 		tokens.discard(k.token)
@@ -167,9 +176,22 @@ func (k *call) exchange(ctx context.Context, consume func(*Response, io.Reader) 
 		seeOther := response.StatusCode == http.StatusSeeOther ||
 			response.StatusCode == http.StatusFound && method == http.MethodPost && next.Path != address.Path
 		if seeOther && method != http.MethodHead {
-			method, body = http.MethodGet, nil
+			method, body, k.carriedOut = http.MethodGet, nil, true
+		}
+		silence.Stop()
+		if err := waitAsAsked(ctx, response.Header); err != nil {
+			return err
 		}
 	}
+}
+
+// waitAsAsked heeds the Retry-After of a redirect, as from a result that is not ready.
+func waitAsAsked(ctx context.Context, header http.Header) error {
+	wait, _ := RetryAfter(header)
+	if wait > longestWait {
+		return tooLongAWait(wait)
+	}
+	return sleep(ctx, wait)
 }
 
 func (k *call) build(ctx context.Context, method string, address *url.URL, body []byte) (*http.Request, error) {
@@ -183,6 +205,9 @@ func (k *call) build(ctx context.Context, method string, address *url.URL, body 
 	switch {
 	case sameOrigin(k.home, address):
 		request.Header, request.Host = k.header.Clone(), k.header.Get("Host")
+		if method != k.Method {
+			maps.DeleteFunc(request.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Content-") })
+		}
 	case len(body) > 0:
 		return nil, errors.New("the server points to another host, port or scheme, where the request's body is not sent; if that one is trusted, put it in the URL")
 	}

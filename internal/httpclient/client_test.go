@@ -89,6 +89,42 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestPostIsNotRepeatedForItsResult(t *testing.T) {
+	var posts atomic.Int64
+	client := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			posts.Add(1)
+			http.Redirect(w, r, "/result", http.StatusSeeOther)
+			return
+		}
+		if kind := r.Header.Get("Content-Type"); kind != "" {
+			t.Errorf("the GET has the Content-Type %s", kind)
+		}
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	_, err := client.Do(t.Context(), Request{Method: http.MethodPost, Body: []byte("{}"), Retries: 1})
+	if posts.Load() != 1 || Transient(err) || !strings.Contains(fmt.Sprint(err), "may have taken effect") {
+		t.Errorf("%d POSTs, and %v", posts.Load(), err)
+	}
+}
+
+func TestRedirectWaitsAsAsked(t *testing.T) {
+	t.Parallel()
+	client := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != "" {
+			w.Header().Set("Location", "/result")
+			status(http.StatusSeeOther, r.URL.RawQuery)(w, r)
+		}
+	})
+	start := time.Now()
+	if _, err := client.Do(t.Context(), Request{URL: "?1", Timeout: 700 * time.Millisecond, Retries: NoRetries}); err != nil || time.Since(start) < time.Second {
+		t.Errorf("got %v after %s", err, time.Since(start))
+	}
+	if _, err := client.Do(t.Context(), Request{URL: "?86400"}); !strings.Contains(fmt.Sprint(err), "asks to wait 24h") {
+		t.Error(err)
+	}
+}
+
 func TestRateLimitUsesUpNoRetries(t *testing.T) {
 	var allowedAt atomic.Int64
 	client := serve(t, func(w http.ResponseWriter, _ *http.Request) {

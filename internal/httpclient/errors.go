@@ -94,6 +94,10 @@ func (k *call) ifRepeatable(err *passingError) error {
 	return fmt.Errorf("%w; the %s may have taken effect, so it is not retried", err.error, k.Method)
 }
 
+func tooLongAWait(wait time.Duration) error {
+	return fmt.Errorf("the server asks to wait %s, and the limit is %s", wait.Round(time.Second), longestWait)
+}
+
 // RetryAfter reads seconds or a date, which it measures by the server's own clock.
 func RetryAfter(header http.Header) (wait time.Duration, ok bool) {
 	text := header.Get("Retry-After")

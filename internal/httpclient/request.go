@@ -96,7 +96,7 @@ func (c *Client) Stream(ctx context.Context, request Request, consume func(*Resp
 		case !ok || passing.final:
 			return err
 		case passing.wait > longestWait:
-			return fmt.Errorf("%w; the server asks to wait %s, and the limit is %s", err, passing.wait.Round(time.Second), longestWait)
+			return fmt.Errorf("%w; %w", err, tooLongAWait(passing.wait))
 		case retries <= 0 && !lostTurn:
 			passing.final = true
 			if attempts > 1 {
