@@ -115,7 +115,8 @@ func TestRefusals(t *testing.T) {
 }
 
 // serve answers one client as a server that offers logins and no STARTTLS, and then yields the commands that it saw.
-func serve(t *testing.T, secure *tls.Config) (port string, commands <-chan string) {
+// It calls before with each, and hangs up if that returns false.
+func serve(t *testing.T, secure *tls.Config, before func(verb string) bool) (port string, commands <-chan string) {
 	listener, port := listen(t)
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)
@@ -132,7 +133,7 @@ func serve(t *testing.T, secure *tls.Config) (port string, commands <-chan strin
 		client, reply := textproto.NewConn(conn), "220 ready"
 		for client.PrintfLine("%s", reply) == nil {
 			line, err := client.ReadLine()
-			if err != nil {
+			if err != nil || before != nil && !before(line[:4]) {
 				return
 			}
 			if verb := line[:4]; verb != "NOOP" && verb != "RSET" {
@@ -180,11 +181,40 @@ func TestEncryption(t *testing.T) {
 		{"user=a password=b tls=implicit caFile=" + ca, &tls.Config{Certificates: certified.TLS.Certificates}, "EHLO AUTH MAIL RCPT DATA QUIT"},
 		{"user=a password=b tls=starttls", nil, "EHLO"},
 	} {
-		port, commands := serve(t, test.secure)
+		port, commands := serve(t, test.secure, nil)
 		err := mustLoad(t, smtpSettings(test.words+" host=127.0.0.1 port="+port)...).Send(t.Context(), Message{To: []string{"a@example.com"}})
 		if got := <-commands; got != test.want || (err == nil) != strings.Contains(got, "DATA") {
 			t.Errorf("%s: got %q, %v", test.words, got, err)
 		}
+	}
+}
+
+func TestHangUpAfterTheMail(t *testing.T) {
+	for recipients, want := range map[string]bool{"a@example.com": true, "a@example.com b@example.com": false} {
+		accepted := false
+		port, _ := serve(t, nil, func(verb string) bool {
+			goesOn := !accepted
+			accepted = verb == "DATA"
+			return goesOn
+		})
+		err := mustLoad(t, smtpSettings("host=127.0.0.1 port="+port)...).Send(t.Context(), Message{To: strings.Fields(recipients)})
+		if (err == nil) != want {
+			t.Errorf("%s: got %v", recipients, err)
+		}
+	}
+}
+
+func TestTimeoutIsForEachCommand(t *testing.T) {
+	port, _ := serve(t, nil, func(verb string) bool {
+		if verb == "MAIL" || verb == "RCPT" || verb == "DATA" {
+			time.Sleep(400 * time.Millisecond)
+		}
+		return true
+	})
+	server := mustLoad(t, smtpSettings("host=127.0.0.1 port="+port)...)
+	server.timeout = time.Second
+	if err := server.Send(t.Context(), Message{To: []string{"a@example.com"}}); err != nil {
+		t.Error(err)
 	}
 }
 

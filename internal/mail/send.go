@@ -9,8 +9,10 @@ import (
 	"io"
 	"net"
 	netmail "net/mail"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	gomail "github.com/wneessen/go-mail"
@@ -86,10 +88,11 @@ func (s *Server) deliver(ctx context.Context, mails []*gomail.Msg) error {
 			return nil, err
 		}
 		context.AfterFunc(session, func() { _ = conn.Close() })
+		patient := patientConn{conn, s.timeout}
 		if s.encryption == implicit {
-			return tls.Client(conn, s.tls), nil
+			return tls.Client(patient, s.tls), nil
 		}
-		return conn, nil
+		return patient, nil
 	}
 	policy := gomail.NoTLS
 	switch s.encryption {
@@ -107,7 +110,30 @@ func (s *Server) deliver(ctx context.Context, mails []*gomail.Msg) error {
 	if err != nil {
 		return err
 	}
-	return client.DialAndSendWithContext(ctx, mails...)
+	err = client.DialAndSendWithContext(ctx, mails...)
+	// A server answers for a mail once it has accepted it, even if it then hangs up without a goodbye.
+	if slices.ContainsFunc(mails, func(mail *gomail.Msg) bool { return !mail.IsDelivered() }) {
+		return err
+	}
+	return nil
+}
+
+// patientConn limits each read and write, where the library limits a whole mail, whatever its size.
+type patientConn struct {
+	net.Conn
+	silence time.Duration
+}
+
+func (patientConn) SetDeadline(time.Time) error { return nil }
+
+func (c patientConn) Read(p []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(c.silence)) // If this fails, so does the read.
+	return c.Conn.Read(p)
+}
+
+func (c patientConn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(c.silence))
+	return c.Conn.Write(p)
 }
 
 func advice(err error) string {

@@ -43,7 +43,7 @@ type Server struct {
 	user       string
 	password   secret.Value
 	sender     *netmail.Address
-	// timeout is for logging in, and again for each message.
+	// timeout is how long the server may be silent.
 	timeout time.Duration
 }
 
