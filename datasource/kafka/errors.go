@@ -42,6 +42,8 @@ func explain(err error) error {
 	switch {
 	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
 		return fmt.Errorf("the login to Kafka failed; check sasl.jaas.config and sasl.mechanism: %w", err)
+	case errors.Is(err, kerr.ClusterAuthorizationFailed):
+		return fmt.Errorf("%w; an older broker wants the right IdempotentWrite of a producer, so grant that or set enable.idempotence=false", err)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("%w; check ssl.truststore.location", err)
 	}

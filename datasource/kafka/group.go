@@ -59,6 +59,8 @@ func (p position) State() []byte { return p.state }
 // with their topic, and the flow would then pass over what a new topic already holds.
 type state struct {
 	IDs datasource.TopicIDs `json:"topicIds"`
+	// Partitions counts each topic's. All that a further one holds is newer than "latest" was.
+	Partitions map[string]int `json:"partitions,omitempty"`
 }
 
 // idLabel comes before the topic's ID in the metadata of a committed offset.
@@ -143,7 +145,7 @@ func (s *source) place(ctx context.Context, offsets map[string]map[int32]kgo.Off
 				err = partitionError(topic, number, errors.New("the group has no offset here, and auto.offset.reset is none"))
 			case s.before.IDs.Differs(topic, s.ids[topic]):
 				err = datasource.MadeAnew(topic, "to read it from its start, set auto.offset.reset=earliest; to pass over what it holds, run etl forget")
-			case s.reader.Reset == "latest":
+			case s.reader.Reset == "latest" && int(number) < cmp.Or(s.before.Partitions[topic], s.partitions[topic]):
 				at = kgo.EpochOffset{Epoch: -1, Offset: ends[topic][number]}
 				partitions[number] = offset.At(at.Offset)
 			default:

@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
@@ -213,6 +215,32 @@ func TestStartingPoints(t *testing.T) {
 	wantError(t, err, "auto.offset.reset is none")
 }
 
+func TestLatestReadsAnAddedPartitionFromItsStart(t *testing.T) {
+	t.Parallel()
+	c := testserver.Kafka(t)
+	topic := c.Topic(1)
+	addPartition := func(number int32) {
+		added := must(kadm.NewClient(c.Client()).CreatePartitions(within(t), 1, topic))
+		must(0, added.Error())
+		must(0, c.Client().ProduceSync(within(t), &kgo.Record{Topic: topic, Partition: number, Value: fmt.Append(nil, "in", number)}).FirstErr())
+	}
+	config := &SourceConfig{Topics: []string{topic}, Properties: listOf(c.Brokers, "auto.offset.reset=latest", "metadata.max.age.ms=5000")}
+	fill(t, c.Client(), topic, 1, 0, 5)
+	source := must(config.OpenSource(within(t), quiet, event.Start{Group: topic}))
+	eventually(t, "latest is fixed", func() bool { return committed(t, c, topic) == 5 })
+	addPartition(1)
+	running, at := take(t, source, 1)
+	must(0, source.Commit(within(t), at))
+	must(0, source.Close())
+
+	addPartition(2)
+	source = must(config.OpenSource(within(t), quiet, event.Start{Group: topic, State: at.State()}))
+	defer source.Close()
+	if stopped, _ := take(t, source, 1); bodies(append(running, stopped...)) != "in1 in2" {
+		t.Errorf("got %s, and then %s", bodies(running), bodies(stopped))
+	}
+}
+
 func TestTransactionsAndTable(t *testing.T) {
 	t.Parallel()
 	c := testserver.Kafka(t)
@@ -395,6 +423,55 @@ func TestRefusedEvents(t *testing.T) {
 	for name, want := range map[string]string{topic: "a b c", other: "d", dead: "e f"} {
 		if got, _ := take(t, join(t, c, name, nil), len(strings.Fields(want))); bodies(got) != want {
 			t.Errorf("got %q, want %q", bodies(got), want)
+		}
+	}
+}
+
+func TestLargestMessageIsJavas(t *testing.T) {
+	t.Parallel()
+	c := testserver.Kafka(t)
+	sink := openSink(t, SinkConfig{Topic: c.Topic(1), Properties: listOf(c.Brokers)})
+	failures := must(sink.Write(within(t), []event.Event{{Body: make([]byte, 1<<20-200)}, {Body: make([]byte, 1<<20)}}))
+	if len(failures) != 1 || failures[0].Index != 1 {
+		t.Error(failures)
+	}
+}
+
+// lines is a log that a test can wait on.
+type lines chan string
+
+func (l lines) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
+}
+
+func TestBrokersObjections(t *testing.T) {
+	t.Parallel()
+	for objection, want := range map[*kerr.Error]string{
+		kerr.InvalidRecord:              "each needs a key",
+		kerr.ClusterAuthorizationFailed: "enable.idempotence=false",
+		kerr.OutOfOrderSequenceNumber:   "may have lost messages",
+	} {
+		cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "t")))
+		t.Cleanup(cluster.Close)
+		cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			response, partition := request.ResponseKind().(*kmsg.ProduceResponse), kmsg.NewProduceResponseTopicPartition()
+			partition.ErrorCode = objection.Code
+			response.Topics = []kmsg.ProduceResponseTopic{{
+				Topic: "t", TopicID: request.(*kmsg.ProduceRequest).Topics[0].TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{partition},
+			}}
+			return response, nil, true
+		})
+		said := make(lines, 10)
+		config := SinkConfig{Topic: "t", Properties: listOf(cluster.ListenAddrs()[0])}
+		sink := must(config.OpenSink(within(t), &datasource.Env{Log: slog.New(slog.NewTextHandler(said, nil))}, nil))
+		if failures, err := sink.Write(within(t), []event.Event{{Body: []byte("a")}}); err != nil || failures != nil {
+			said <- fmt.Sprint(failures, err)
+		}
+		must(0, sink.Close())
+		eventually(t, "a word on "+objection.Message, func() bool { return len(said) > 0 })
+		if got := <-said; !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -58,6 +58,10 @@ func (c *SinkConfig) open(ctx context.Context, env *datasource.Env, properties *
 		return nil, err
 	}
 	s := &sink{SinkConfig: *c, Producer: producer, cluster: cluster, topics: map[string]verdict{}}
+	// The client goes on in silence. The messages under way are sent again, so only earlier ones are at stake.
+	s.Options = append(s.Options, kgo.ProducerOnDataLossDetected(func(topic string, partition int32) {
+		env.Log.Warn("the broker has lost track of this producer, and may have lost messages that it had confirmed", "topic", topic, "partition", partition)
+	}))
 	if err = s.connect(); err == nil {
 		_, err = cluster.describe(ctx, false)
 	}
@@ -121,6 +125,8 @@ func (s *sink) Write(ctx context.Context, events []event.Event) ([]event.Failure
 	}
 	for i, failure := range failures {
 		switch {
+		case errors.Is(failure.Err, kerr.InvalidRecord) && s.records[failure.Index].Key == nil:
+			failures[i].Err = fmt.Errorf("the topic %s refuses the message; if the topic is compacted, each needs a key: %w", s.records[failure.Index].Topic, failure.Err)
 		case isRecordsFault(failure.Err):
 			failures[i].Err = fmt.Errorf("the topic %s refuses the message; if it is too large, see max.request.size and the topic's max.message.bytes: %w", s.records[failure.Index].Topic, failure.Err)
 		case !event.IsRetryable(failure.Err):

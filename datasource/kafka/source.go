@@ -28,10 +28,11 @@ type source struct {
 	client     *kgo.Client
 	opened     chan struct{} // closed once client is set, which its callbacks may precede
 	checkpoint func(context.Context) error
-	// ids are the topics' when the source was opened, and before holds those at the last run's checkpoint.
-	ids    datasource.TopicIDs
-	before state
-	state  []byte
+	// ids and partitions are the topics' when the source was opened, and before holds those at the last run's checkpoint.
+	ids        datasource.TopicIDs
+	partitions map[string]int
+	before     state
+	state      []byte
 	// alive ends with Close, or with the error that ends the source.
 	alive    context.Context
 	end      context.CancelCauseFunc
@@ -57,9 +58,13 @@ func (c *SourceConfig) OpenSource(ctx context.Context, env *datasource.Env, star
 	defer close(s.opened)
 	s.alive, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	now, err := reader.bounds(ctx)
+	s.partitions = map[string]int{}
+	for topic, ends := range now.To {
+		s.partitions[topic] = len(ends)
+	}
 	if s.ids = now.IDs; reader.Reset == "latest" && len(s.ids) > 0 {
-		_ = json.Unmarshal(start.State, &s.before) // There may be none, or that of another type of source.
-		s.state, _ = json.Marshal(state{s.ids})    // Strings always marshal.
+		_ = json.Unmarshal(start.State, &s.before)            // There may be none, or that of another type of source.
+		s.state, _ = json.Marshal(state{s.ids, s.partitions}) // Strings and numbers always marshal.
 	}
 	if err == nil {
 		s.client, err = kgo.NewClient(slices.Concat([]kgo.Opt{kgo.MetadataMaxAge(30 * time.Second)}, reader.connection, reader.Options, []kgo.Opt{

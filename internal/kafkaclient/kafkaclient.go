@@ -83,7 +83,8 @@ func (p *Properties) mechanism() (sasl.Mechanism, error) {
 }
 
 var (
-	jaasOption = regexp.MustCompile(`([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"']+))`)
+	// A comment matches too, so that an option inside it does not.
+	jaasOption = regexp.MustCompile(`(?s:/\*.*?\*/)|//.*|([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"']+))`)
 	jaasEscape = regexp.MustCompile(`\\(.)`)
 )
 

@@ -85,6 +85,7 @@ func TestLogins(t *testing.T) {
 		"PKCS12":          {properties: []string{"ssl.truststore.location=trust.p12", "ssl.keystore.location=key.p12", "sasl.mechanism=SCRAM-SHA-256"}},
 		"PEM":             {properties: []string{"ssl.keystore.location=both.pem", "ssl.keystore.type=PEM", "sasl.mechanism=SCRAM-SHA-512"}},
 		"inline PEM":      {properties: inline(certificate)},
+		"comments":        {properties: []string{`sasl.jaas.config=X required username="ann" password="hunter\"2; username=x" /* password="old" */; // username="bob"`}},
 		"any host":        {properties: []string{byName, anyName}},
 		"another host":    {[]string{byName}, "certificate"},
 		"another issuer":  {append(inline(stranger), anyName), "unknown authority"},

@@ -105,7 +105,7 @@ var known = strings.Fields(`
 	ssl.key.password ssl.endpoint.identification.algorithm ssl.enabled.protocols default.api.timeout.ms
 	group.id group.instance.id auto.offset.reset isolation.level max.poll.interval.ms partition.assignment.strategy
 	fetch.max.bytes max.partition.fetch.bytes fetch.min.bytes fetch.max.wait.ms enable.auto.commit
-	acks enable.idempotence compression.type delivery.timeout.ms allow.auto.create.topics
+	acks enable.idempotence compression.type max.request.size delivery.timeout.ms allow.auto.create.topics
 
 	key.serializer value.serializer key.deserializer value.deserializer auto.commit.interval.ms max.poll.records
 	batch.size linger.ms buffer.memory max.block.ms retries max.in.flight.requests.per.connection
@@ -118,7 +118,7 @@ var known = strings.Fields(`
 // Warn logs the properties that do not do what their author expects.
 func (p *Properties) Warn(log *slog.Logger) {
 	names := slices.Clone(known)
-	for _, tuning := range []tuning{connectionTuning, groupTuning, producerTuning} {
+	for _, tuning := range []tuning{connectionTuning, groupTuning} {
 		names = slices.AppendSeq(names, maps.Keys(tuning))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.values)) {

@@ -24,9 +24,6 @@ var (
 		"session.timeout.ms":    func(n int32) kgo.Opt { return kgo.SessionTimeout(millis(n)) },
 		"heartbeat.interval.ms": func(n int32) kgo.Opt { return kgo.HeartbeatInterval(millis(n)) },
 	}
-	producerTuning = tuning{
-		"max.request.size": func(n int32) kgo.Opt { return kgo.ProducerBatchMaxBytes(min(n, largestTransfer)) },
-	}
 )
 
 // largestTransfer leaves room within the 100 MB that a broker takes in one request.
@@ -113,8 +110,11 @@ func (p *Properties) Producer() (Producer, error) {
 		"gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 	}[p.choice("compression.type", "none", "gzip", "snappy", "lz4", "zstd")]
 	// Without a hasher, keys are partitioned as by the Java client.
-	options := append(p.tuning(producerTuning), kgo.ProducerBatchCompression(codec), kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)),
-		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32))
+	options := []kgo.Opt{
+		kgo.ProducerBatchCompression(codec), kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)),
+		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32),
+		kgo.ProducerBatchMaxBytes(min(p.number("max.request.size", 1<<20), largestTransfer)),
+	}
 	// Without idempotence the client has one request under way, which keeps the order.
 	if p.choice("acks", "all", "-1", "1", "0") == "1" {
 		options = append(options, kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())
