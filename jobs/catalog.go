@@ -1,12 +1,12 @@
 package jobs
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
 )
@@ -29,13 +29,13 @@ func changesCatalog(step *parser.Step) bool {
 				words.WriteString(strings.ToLower(token.Text) + " ")
 			}
 		}
-		return changing.MatchString(words.String()) && !sessionOnly.MatchString(words.String()) || unknownChanges && strings.ContainsAny(statement.Text[:1], "$#")
+		return changing().MatchString(words.String()) && !sessionOnly().MatchString(words.String()) || unknownChanges && strings.ContainsAny(statement.Text[:1], "$#")
 	})
 }
 
 var (
-	changing    = regexp.MustCompile(`^(create|replace|drop|alter|truncate|msck|insert|update|delete|merge|load) |^(with|from) (.* )?(insert (into|overwrite)|merge into) `)
-	sessionOnly = regexp.MustCompile(`^(create|drop) (or replace )?(global )?temp(orary)? |^drop view `)
+	changing    = lazy.Regexp(`^(create|replace|drop|alter|truncate|msck|insert|update|delete|merge|load) |^(with|from) (.* )?(insert (into|overwrite)|merge into) `)
+	sessionOnly = lazy.Regexp(`^(create|drop) (or replace )?(global )?temp(orary)? |^drop view `)
 )
 
 // readsCatalog is Reads for a writer to such a table.

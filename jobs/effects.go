@@ -3,7 +3,6 @@ package jobs
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/internal/digest"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
@@ -144,7 +144,7 @@ func Reads(step, writer *parser.Step) bool {
 func selectsFrom(dialect sql.Dialect, query, name string, qualified bool) bool {
 	// A variable stands for the same word in both.
 	asWord := func(text string) string {
-		return variableReference.ReplaceAllStringFunc(text, func(reference string) string { return "v" + digest.Of(strings.ToLower(reference)) })
+		return variableReference().ReplaceAllStringFunc(text, func(reference string) string { return "v" + digest.Of(strings.ToLower(reference)) })
 	}
 	return slices.ContainsFunc(dialect.Tables(asWord(query)), func(use sql.TableUse) bool {
 		return (!qualified || len(use.Name) > 1) && strings.EqualFold(use.Name[len(use.Name)-1], asWord(name))
@@ -172,13 +172,13 @@ func mayAddFiles(writer, reader *parser.Step) bool {
 	if written == "" {
 		return false
 	}
-	written = variableReference.ReplaceAllString(path.Clean(written), "0")
+	written = variableReference().ReplaceAllString(path.Clean(written), "0")
 	for _, setting := range reader.Source.Settings {
 		if !setting.Key.Path {
 			continue
 		}
 		for read := range strings.SplitSeq(setting.Value, ",") {
-			pattern := variableReference.ReplaceAllString(path.Clean(strings.TrimSpace(read)), "*")
+			pattern := variableReference().ReplaceAllString(path.Clean(strings.TrimSpace(read)), "*")
 			// The pattern may name a folder above the file, or files below a partitioned folder.
 			if matched, _ := doublestar.Match(path.Join(pattern, "**"), written); matched || strings.HasPrefix(pattern, written+"/") {
 				return true
@@ -188,4 +188,4 @@ func mayAddFiles(writer, reader *parser.Step) bool {
 	return false
 }
 
-var variableReference = regexp.MustCompile(`\$\{[^}]*\}`)
+var variableReference = lazy.Regexp(`\$\{[^}]*\}`)

@@ -8,13 +8,13 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/internal/digest"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/jobs/flow"
 	"github.com/etl-run/etl/jobs/runlog"
@@ -90,10 +90,10 @@ func (r Request) InspectFlows(dir string) (found Flows, err error) {
 	return found, err
 }
 
-var plainName = regexp.MustCompile(`^\w[\w.@-]{0,99}$`)
+var plainName = lazy.Regexp(`^\w[\w.@-]{0,99}$`)
 
 func asFileName(name string) string {
-	if plainName.MatchString(name) {
+	if plainName().MatchString(name) {
 		return name
 	}
 	return digest.Of(name)[:shortDigest]

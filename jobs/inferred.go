@@ -2,13 +2,13 @@ package jobs
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/parser"
 )
@@ -44,7 +44,7 @@ func (d *decimals) admit(columns rows.Schema) {
 	}
 }
 
-var decimalInSQL = regexp.MustCompile(`(?i)\b(decimal|numeric)\s*\(\s*\d+\s*,\s*\d+\s*\)`)
+var decimalInSQL = lazy.Regexp(`(?i)\b(decimal|numeric)\s*\(\s*\d+\s*,\s*\d+\s*\)`)
 
 // mayBeInferred judges a column of the engine's result. A type that the job's SQL spells out is meant.
 func (d *decimals) mayBeInferred(job *parser.Job, column rows.Column) bool {
@@ -55,7 +55,7 @@ func (d *decimals) mayBeInferred(job *parser.Job, column rows.Column) bool {
 		return false
 	}
 	return !slices.ContainsFunc(job.Steps, func(step *parser.Step) bool {
-		return slices.ContainsFunc(decimalInSQL.FindAllString(step.SQL, -1), func(spelled string) bool {
+		return slices.ContainsFunc(decimalInSQL().FindAllString(step.SQL, -1), func(spelled string) bool {
 			meant, err := rows.ParseType(spelled)
 			return err == nil && meant.Equal(t)
 		})

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/etl-run/etl/datasource/warehouse"
 	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/jobs/runlog"
 )
 
@@ -25,11 +25,14 @@ type Project struct {
 	warehouseDir string
 	diffLimit    int
 	onCluster    bool
+
+	// early holds the engine that StartEngine has begun, until a run takes it.
+	early chan earlyEngine
 }
 
 const diffLimitKey = "etl.default.incrementalDiff.limit"
 
-var sizePattern = regexp.MustCompile(`(?i)^\d+(\.\d+)? ?[KMGT]i?B$`)
+var sizePattern = lazy.Regexp(`(?i)^\d+(\.\d+)? ?[KMGT]i?B$`)
 
 // NewProject returns the project that has these settings.
 func NewProject(settings *config.Config) (*Project, error) {
@@ -51,7 +54,7 @@ func NewProject(settings *config.Config) (*Project, error) {
 		memoryLimit: memoryLimit.Reveal(), tempDir: tempDir.Reveal(), threads: threads, diffLimit: diffLimit, warehouseDir: warehouseDir,
 		onCluster: onCluster,
 	}
-	if memoryLimit.IsSet() && !sizePattern.MatchString(p.memoryLimit) {
+	if memoryLimit.IsSet() && !sizePattern().MatchString(p.memoryLimit) {
 		return nil, errors.New("etl.memoryLimit has to be a size such as 500MB or 4GB")
 	}
 	switch {

@@ -9,6 +9,7 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
 	"github.com/etl-run/etl/internal/digest"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/parser"
 )
 
@@ -18,12 +19,12 @@ import (
 // Undoes reports whether step may remove what later wrote, going by their names.
 func Undoes(step, later *parser.Step) bool {
 	if step.Mode == datasource.Execute {
-		return sameSystem(later.Target.Connector, step.Target.Connector) && removal.MatchString(step.SQL) && mentions(step.SQL, targetName(later))
+		return sameSystem(later.Target.Connector, step.Target.Connector) && removal().MatchString(step.SQL) && mentions(step.SQL, targetName(later))
 	}
 	return Writes(step) && !Appends(step) && SameTarget(step, later)
 }
 
-var removal = regexp.MustCompile(`(?i)\b(delete|truncate|drop)\b`)
+var removal = lazy.Regexp(`(?i)\b(delete|truncate|drop)\b`)
 
 func mentions(text, name string) bool {
 	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(name) + `(\W|$)`).MatchString(text)
@@ -52,13 +53,13 @@ func (r *run) pinVariable(step *parser.Step, name, value string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	key, kept := step.ID+" "+name, value
-	if !numberOrTime.MatchString(value) {
+	if !numberOrTime().MatchString(value) {
 		kept = "#" + digest.Of(value) // It may be a token, so only a change can be told.
 	}
 	switch pinned, ok := r.pins.Variables[key]; {
 	case !ok:
 		r.pins.setVariable(key, kept)
-	case numberOrTime.MatchString(pinned):
+	case numberOrTime().MatchString(pinned):
 		return pinned
 	case pinned != kept:
 		r.history.changed = append(r.history.changed, name)
@@ -66,7 +67,7 @@ func (r *run) pinVariable(step *parser.Step, name, value string) string {
 	return value
 }
 
-var numberOrTime = regexp.MustCompile(`^(null|[-+0-9 :.TZ]{0,40})$`)
+var numberOrTime = lazy.Regexp(`^(null|[-+0-9 :.TZ]{0,40})$`)
 
 // requireFit fails a write that does not fit those that stand.
 func (r *run) requireFit(step *parser.Step) error {

@@ -15,7 +15,6 @@ import (
 	"github.com/etl-run/etl/internal/digest"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
-	"github.com/etl-run/etl/sql/duckdb"
 	"github.com/etl-run/etl/sql/spark"
 )
 
@@ -82,14 +81,12 @@ func (w *workspace) localEngine() (sql.Engine, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.engine == nil {
-		settings := duckdb.Config{
-			Zone: w.job.Zone, TempDir: filepath.Join(dir, "spill"),
-			MemoryLimit: w.project.memoryLimit, Threads: w.project.threads,
-		}
+		settings := w.project.engineSettings(w.job)
+		settings.TempDir = spillFolder(dir)
 		if w.sandbox != nil {
 			settings.Confine = w.sandbox.Root()
 		}
-		engine, err := duckdb.Open(settings)
+		engine, err := w.project.openEngine(settings)
 		if err != nil {
 			return nil, err
 		}

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/internal/table"
@@ -113,11 +113,11 @@ func normalizer(t rows.Type, zone *time.Location) func(string) string {
 }
 
 // padded matches a code such as 007, which a job that gives the number 7 has damaged.
-var padded = regexp.MustCompile(`^0\d`)
+var padded = lazy.Regexp(`^0\d`)
 
 func normalNumber(text string) string {
 	_, exponent, _ := strings.Cut(strings.ToLower(text), "e")
-	if len(exponent) > 4 || padded.MatchString(text) || strings.Trim(text, "0123456789.eE+-") != "" {
+	if len(exponent) > 4 || padded().MatchString(text) || strings.Trim(text, "0123456789.eE+-") != "" {
 		return text
 	}
 	if number, ok := new(big.Rat).SetString(text); ok {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/parser"
 )
@@ -51,7 +52,7 @@ func (s *scanner) take(n int) string {
 
 func (s *scanner) skip(set string) { s.take(len(s.rest) - len(strings.TrimLeft(s.rest, set))) }
 
-var quotedValue = regexp.MustCompile(`^"[^"]*(?:""[^"]*)*"`)
+var quotedValue = lazy.Regexp(`^"[^"]*(?:""[^"]*)*"`)
 
 // fieldEnd returns the length of a field, and whether all that it opens is closed. Commas in brackets
 // and quotes belong to it where those count: in a header, and in a value that starts as a list or object does.
@@ -85,7 +86,7 @@ func (s *scanner) record(isHeader bool) (cells []cell, err *parser.Diagnostic) {
 		s.skip(" \t")
 		c := cell{pos: s.pos}
 		if !isHeader && strings.HasPrefix(s.rest, `"`) {
-			quoted := s.take(len(quotedValue.FindString(s.rest)))
+			quoted := s.take(len(quotedValue().FindString(s.rest)))
 			if s.skip(" \t\r"); quoted == "" || s.rest != "" && s.rest[0] != ',' && s.rest[0] != '\n' {
 				return nil, &parser.Diagnostic{Pos: c.pos, Message: `this value's quotes do not close at its end; write a quote inside it as ""`}
 			}
@@ -108,18 +109,18 @@ func (s *scanner) record(isHeader bool) (cells []cell, err *parser.Diagnostic) {
 }
 
 // otherSeparator matches a header as spreadsheets and SQL shells write it. One tab may stand before a type.
-var otherSeparator = regexp.MustCompile(`^[^"]*([;|]|\t\S+\t)`)
+var otherSeparator = lazy.Regexp(`^[^"]*([;|]|\t\S+\t)`)
 
 // parseGrid returns a grid without columns for a blank passage.
 func parseGrid(p passage) (*grid, *parser.Diagnostic) {
 	s, g := &scanner{rest: p.text, pos: p.start, indent: p.indent}, &grid{}
 	header, _ := s.record(true) // Only values can be malformed.
-	if len(header) == 1 && otherSeparator.MatchString(header[0].Text) {
+	if len(header) == 1 && otherSeparator().MatchString(header[0].Text) {
 		return nil, &parser.Diagnostic{Pos: header[0].pos, Message: "separate the columns and values with commas; a name that has a semicolon or | goes in double quotes"}
 	}
 	for _, field := range header {
 		c := column{written: field.Text, pos: field.pos}
-		if quoted := quotedValue.FindString(field.Text); quoted != "" && quoted == field.Text {
+		if quoted := quotedValue().FindString(field.Text); quoted != "" && quoted == field.Text {
 			c.Name = strings.ReplaceAll(quoted[1:len(quoted)-1], `""`, `"`)
 		} else if c.Name = field.Text; quoted != "" || strings.ContainsAny(field.Text, " \t") {
 			schema, err := rows.ParseSchema(field.Text)
@@ -155,15 +156,15 @@ func (r *reader) grid(p passage) *grid {
 
 // guesses are tried in order. Each pattern has to match all of a column's values.
 var guesses = []struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	kind    rows.Kind
 }{
-	{regexp.MustCompile(`^(0|-?[1-9]\d{0,17})$`), rows.Int64},
-	{regexp.MustCompile(`^-?(0|[1-9]\d{0,19})(\.\d{1,18})?$`), rows.Decimal},
-	{regexp.MustCompile(`^(?i:true|false)$`), rows.Bool},
-	{regexp.MustCompile(`^\d{4}-\d\d-\d\d$`), rows.Date},
-	{regexp.MustCompile(`^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$`), rows.Timestamp},
-	{regexp.MustCompile(`^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d(:?\d\d)?)$`), rows.TimestampTZ},
+	{lazy.Regexp(`^(0|-?[1-9]\d{0,17})$`), rows.Int64},
+	{lazy.Regexp(`^-?(0|[1-9]\d{0,19})(\.\d{1,18})?$`), rows.Decimal},
+	{lazy.Regexp(`^(?i:true|false)$`), rows.Bool},
+	{lazy.Regexp(`^\d{4}-\d\d-\d\d$`), rows.Date},
+	{lazy.Regexp(`^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$`), rows.Timestamp},
+	{lazy.Regexp(`^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d(:?\d\d)?)$`), rows.TimestampTZ},
 }
 
 // guess gives a decimal all the digits that there are, as the job may write larger values than the test gives.
@@ -179,7 +180,7 @@ func (g *grid) guess(at int) rows.Type {
 	}
 	for _, guess := range guesses {
 		switch {
-		case len(values) == 0, slices.ContainsFunc(values, func(value string) bool { return !guess.pattern.MatchString(value) }):
+		case len(values) == 0, slices.ContainsFunc(values, func(value string) bool { return !guess.pattern().MatchString(value) }):
 		case guess.kind == rows.Decimal:
 			return rows.DecimalOf(rows.MaxPrecision, scale)
 		default:

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // fix is new lines for an expectation.
@@ -110,8 +111,8 @@ func (f *File) uses(at passage) (count int) {
 
 var (
 	// keyLine captures a key with its colon, and a comment after the value.
-	keyLine = regexp.MustCompile(`^( *(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|.*?) *:)(?:\s+(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^#\s].*?))??(\s+#.*?)?\s*$`)
-	comment = regexp.MustCompile(`^\s*#`)
+	keyLine = lazy.Regexp(`^( *(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|.*?) *:)(?:\s+(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^#\s].*?))??(\s+#.*?)?\s*$`)
+	comment = lazy.Regexp(`^\s*#`)
 )
 
 // apply replaces the holder's value by a block. Its key is on a line of its own, in lines that keep their ends.
@@ -130,7 +131,7 @@ func (f *fix) apply(lines []string) []string {
 		}
 		if indentOf(lines[i]) <= indent || isBlock && i >= f.at.start.Line-1 && indentOf(lines[i]) < depth {
 			break
-		} else if comment.MatchString(lines[i]) && (!isBlock || i < f.at.start.Line-1) { // In the new block it would be a row.
+		} else if comment().MatchString(lines[i]) && (!isBlock || i < f.at.start.Line-1) { // In the new block it would be a row.
 			kept = append(kept, strings.Repeat(" ", indent)+strings.TrimLeft(lines[i], " "))
 		}
 		end = i + 1
@@ -139,7 +140,7 @@ func (f *fix) apply(lines []string) []string {
 	if strings.HasSuffix(lines[0], "\r\n") {
 		ending = "\r\n"
 	}
-	parts := keyLine.FindStringSubmatch(lines[first])
+	parts := keyLine().FindStringSubmatch(lines[first])
 	if parts == nil {
 		return lines
 	}

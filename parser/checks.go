@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"math/big"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/sql"
 )
@@ -254,11 +254,11 @@ func (p *parser) checkRejects(file, limit directive) {
 	}
 }
 
-var rejectExtension = regexp.MustCompile(`(?i)\.(?:(csv|tsv)|json|jsonl|ndjson)(?:\.gz|\.zst)?$`)
+var rejectExtension = lazy.Regexp(`(?i)\.(?:(csv|tsv)|json|jsonl|ndjson)(?:\.gz|\.zst)?$`)
 
 // RejectFormat returns the type of target that writes a reject file, and the extension that says so.
 func RejectFormat(file string) (target, extension string, err error) {
-	switch m := rejectExtension.FindStringSubmatch(file); {
+	switch m := rejectExtension().FindStringSubmatch(file); {
 	case m == nil:
 		return "", "", fmt.Errorf("%q has to end in .csv, .tsv, .json, .jsonl or .ndjson, which .gz or .zst may follow", path.Base(file))
 	case m[1] != "":
@@ -294,11 +294,11 @@ type Threshold struct {
 	Percent *big.Rat
 }
 
-var percentage = regexp.MustCompile(`^(100|\d{1,2}(?:\.\d{1,9})?) ?%$`)
+var percentage = lazy.Regexp(`^(100|\d{1,2}(?:\.\d{1,9})?) ?%$`)
 
 // ParseThreshold reads a value of maxRejects.
 func ParseThreshold(text string) (t Threshold, err error) {
-	if m := percentage.FindStringSubmatch(text); m != nil {
+	if m := percentage().FindStringSubmatch(text); m != nil {
 		t.Percent, _ = new(big.Rat).SetString(m[1])
 	} else if t.Rows, err = ParseRowCount(text); err != nil {
 		err = fmt.Errorf("%q is neither a number of rows, such as 100, nor a share, such as 0.5%%", text)

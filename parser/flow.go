@@ -2,11 +2,11 @@ package parser
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // HasFlowExtension reports whether path is named like a flow file.
@@ -20,10 +20,10 @@ func IsTestFile(path string) bool {
 }
 
 var (
-	hoconFlow  = regexp.MustCompile(`(?m)^[\x{FEFF}\s{]*"?flow"?\s*[{:=.]`)
-	yamlFlow   = regexp.MustCompile(`(?m)^\x{FEFF}?["']?flow["']? *:`)
-	yamlSource = regexp.MustCompile(`(?m)^\x{FEFF}?["']?source["']? *:`)
-	yamlSink   = regexp.MustCompile(`(?m)^\x{FEFF}?["']?sink["']? *:`)
+	hoconFlow  = lazy.Regexp(`(?m)^[\x{FEFF}\s{]*"?flow"?\s*[{:=.]`)
+	yamlFlow   = lazy.Regexp(`(?m)^\x{FEFF}?["']?flow["']? *:`)
+	yamlSource = lazy.Regexp(`(?m)^\x{FEFF}?["']?source["']? *:`)
+	yamlSink   = lazy.Regexp(`(?m)^\x{FEFF}?["']?sink["']? *:`)
 )
 
 // IsFlowFile tells a flow, valid or not, from the other settings that a folder may hold.
@@ -33,9 +33,9 @@ func IsFlowFile(path string) bool {
 	}
 	text, err := readFile(path)
 	if strings.EqualFold(filepath.Ext(path), ".conf") {
-		return err == nil && hoconFlow.Match(text)
+		return err == nil && hoconFlow().Match(text)
 	}
-	return yamlFlow.Match(text) || yamlSource.Match(text) && yamlSink.Match(text)
+	return yamlFlow().Match(text) || yamlSource().Match(text) && yamlSink().Match(text)
 }
 
 // jobOfFlow returns the job whose one step runs the flow at path.

@@ -1,13 +1,13 @@
 package parser
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/suggest"
 )
 
@@ -70,20 +70,20 @@ func trimLeft(text string) string { return strings.TrimLeftFunc(text, isBlank) }
 const blank = `[\s\pZ\x{200b}\x{feff}]`
 
 var (
-	directiveForm   = regexp.MustCompile(`^` + blank + `*(-{1,3}|[–—]-?|#|//|)` + blank + `*(\pL[\pL\pN_.-]*)(` + blank + `*)([=:＝]?)`)
-	spacedName      = regexp.MustCompile(`^(?: \pL+){1,4}=`)
-	trailingComment = regexp.MustCompile(blank + `--(?:` + blank + `|$)`)
+	directiveForm   = lazy.Regexp(`^` + blank + `*(-{1,3}|[–—]-?|#|//|)` + blank + `*(\pL[\pL\pN_.-]*)(` + blank + `*)([=:＝]?)`)
+	spacedName      = lazy.Regexp(`^(?: \pL+){1,4}=`)
+	trailingComment = lazy.Regexp(blank + `--(?:` + blank + `|$)`)
 )
 
 // directiveAt reads the text from offset to the end of its line as a directive.
 func (p *parser) directiveAt(offset int) (directive, bool) {
 	line := p.restOfLine(offset)
-	m := directiveForm.FindStringSubmatchIndex(line)
+	m := directiveForm().FindStringSubmatchIndex(line)
 	if m == nil {
 		return directive{}, false
 	}
 	d := directive{marker: line[m[2]:m[3]], name: line[m[4]:m[5]], separator: line[m[8]:m[9]], written: line[m[1]:], nameAt: offset + m[4]}
-	if words := spacedName.FindString(line[m[5]:]); words != "" {
+	if words := spacedName().FindString(line[m[5]:]); words != "" {
 		// "write mode=append" is a misspelling, and "where x=1" is not.
 		if name := d.name + words[:len(words)-1]; slices.ContainsFunc(p.vocabulary(), func(known string) bool {
 			return strings.EqualFold(known, strings.ReplaceAll(name, " ", ""))
@@ -115,7 +115,7 @@ func (p *parser) directiveAt(offset int) (directive, bool) {
 }
 
 func withoutComment(text string) string {
-	if m := trailingComment.FindStringIndex(text); m != nil {
+	if m := trailingComment().FindStringIndex(text); m != nil {
 		text = text[:m[0]]
 	}
 	return trim(text)

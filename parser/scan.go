@@ -2,10 +2,10 @@ package parser
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/sql"
 )
@@ -76,7 +76,7 @@ func (p *parser) atStructure() bool {
 }
 
 // Only a /* that stands apart nests, so that a comment may mention data/*.csv.
-var commentMark = regexp.MustCompile(`\s/\*|\*/`)
+var commentMark = lazy.Regexp(`\s/\*|\*/`)
 
 // skipBlockComment moves past the comment at offset, unless it is a hint or never ends.
 func (p *parser) skipBlockComment(offset int) bool {
@@ -85,7 +85,7 @@ func (p *parser) skipBlockComment(offset int) bool {
 		return false
 	}
 	for depth := 1; depth > 0; {
-		m := commentMark.FindStringIndex(p.text[offset:])
+		m := commentMark().FindStringIndex(p.text[offset:])
 		if m == nil {
 			return false
 		}
@@ -99,14 +99,14 @@ func (p *parser) skipBlockComment(offset int) bool {
 	return true
 }
 
-var continuation = regexp.MustCompile(`^` + blank + `*--` + blank + `*\|`)
+var continuation = lazy.Regexp(`^` + blank + `*--` + blank + `*\|`)
 
 // readContinuation completes a value of "|" with the lines that follow it.
 func (p *parser) readContinuation(d *directive) {
 	var lines []string
 	for d.value == "|" {
 		line := p.restOfLine(p.offset)
-		prefix := continuation.FindString(line)
+		prefix := continuation().FindString(line)
 		if prefix == "" {
 			break
 		}
@@ -134,7 +134,7 @@ type body struct {
 	at   int
 }
 
-var stepLine = regexp.MustCompile(`(?im)^[ \t]*--[ \t]*step[ \t]*=`)
+var stepLine = lazy.Regexp(`(?im)^[ \t]*--[ \t]*step[ \t]*=`)
 
 // readSQL reads up to the next step. Among the comments, names are those of the
 // directives that must not go unnoticed.
@@ -179,7 +179,7 @@ func (p *parser) readSQL(dialect sql.Dialect, names []string) body {
 				continue
 			}
 			end, hasCode = base+token.End(), hasCode || !token.Is(";")
-			if token.Open != "" && swallowing < 0 && strings.Contains(token.Text, "\n") && stepLine.MatchString(token.Text) {
+			if token.Open != "" && swallowing < 0 && strings.Contains(token.Text, "\n") && stepLine().MatchString(token.Text) {
 				swallowing = at
 			}
 		}
@@ -207,7 +207,7 @@ func (p *parser) recoverFrom(offset int, message string, swallowing int) {
 		offset, message = swallowing, "this quote is not closed before the next step"
 	}
 	p.fail(offset, "%s", message)
-	if m := stepLine.FindStringIndex(p.text[offset:]); m != nil {
+	if m := stepLine().FindStringIndex(p.text[offset:]); m != nil {
 		p.offset = offset + m[0]
 	}
 }

@@ -2,13 +2,14 @@ package parser
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // source is the text of a file and what has been said about it.
@@ -86,16 +87,16 @@ func (s *source) warn(offset int, format string, args ...any) {
 
 // A misspelt key cannot be known to be secret, so lines are redacted by their looks. A webhook's url is one.
 var (
-	secretValue = regexp.MustCompile(`(?i)((?:^\s*--\s*url|header\.[\w-]+|body|cookie|pas+w|pwd|secret|token|credential|authorization|(?:api|access|private)[_.-]?key|identified by)\w*\s*[=:'"]).+`)
-	urlPassword = regexp.MustCompile(`(://[^/\s:]*:)\S*@`)
-	urlQuery    = regexp.MustCompile(`([/}][^\s?]*\?)[^\s"]+`)
+	secretValue = lazy.Regexp(`(?i)((?:^\s*--\s*url|header\.[\w-]+|body|cookie|pas+w|pwd|secret|token|credential|authorization|(?:api|access|private)[_.-]?key|identified by)\w*\s*[=:'"]).+`)
+	urlPassword = lazy.Regexp(`(://[^/\s:]*:)\S*@`)
+	urlQuery    = lazy.Regexp(`([/}][^\s?]*\?)[^\s"]+`)
 )
 
 func redactURLs(text string) string {
-	return urlQuery.ReplaceAllString(urlPassword.ReplaceAllString(text, "$1…@"), "$1…")
+	return urlQuery().ReplaceAllString(urlPassword().ReplaceAllString(text, "$1…@"), "$1…")
 }
 
-func redactLine(line string) string { return secretValue.ReplaceAllString(redactURLs(line), "$1…") }
+func redactLine(line string) string { return secretValue().ReplaceAllString(redactURLs(line), "$1…") }
 
 // longestLine is the most bytes of a line that a Diagnostic keeps.
 const longestLine = 10_000

@@ -2,11 +2,12 @@ package parser
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // so that timezone= means the same on a machine without zone files
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 var (
@@ -70,12 +71,12 @@ func IsRepeated(t time.Time) bool {
 	return len(momentsShowing(t.UTC().Add(time.Duration(offset)*time.Second), t.Location())) > 1
 }
 
-var amountAndUnit = regexp.MustCompile(`^(\d{1,6}) ?([a-zA-Z]*)$`)
+var amountAndUnit = lazy.Regexp(`^(\d{1,6}) ?([a-zA-Z]*)$`)
 
 // ParsePeriod reads a number of minutes, or a length such as 15m, 1h, 1d, 1w or
 // 1mo. Minutes that make whole days are days of the calendar; 24h is not.
 func ParsePeriod(text string) (Period, error) {
-	if match := amountAndUnit.FindStringSubmatch(strings.TrimSpace(text)); match != nil {
+	if match := amountAndUnit().FindStringSubmatch(strings.TrimSpace(text)); match != nil {
 		n, _ := strconv.Atoi(match[1]) // six digits fit
 		if match[2] == "M" {
 			return Period{}, fmt.Errorf("%q could be minutes or months; write %dm or %dmo", text, n, n)

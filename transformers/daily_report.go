@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/csv"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/mail"
 	"github.com/etl-run/etl/internal/rows"
 )
@@ -162,7 +162,7 @@ func inertCell(text string) string {
 	if len(text) > maxCell {
 		text = strings.ToValidUTF8(text[:maxCell], "") + "..."
 	}
-	return formulaStart.ReplaceAllString(strings.Join(strings.Fields(text), " "), "$1'$2")
+	return formulaStart().ReplaceAllString(strings.Join(strings.Fields(text), " "), "$1'$2")
 }
 
-var formulaStart = regexp.MustCompile(`(^|;)([ "]*[-=+@])`)
+var formulaStart = lazy.Regexp(`(^|;)([ "]*[-=+@])`)

@@ -8,12 +8,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -35,8 +35,8 @@ const maxDDLSize = 16 << 20
 
 // SharpETL tells by its path which system a file is for. The word archive does not count.
 var (
-	forHive        = regexp.MustCompile(`(?i)(^|[^a-z])hive`)
-	forYellowbrick = regexp.MustCompile(`yb|agg`)
+	forHive        = lazy.Regexp(`(?i)(^|[^a-z])hive`)
+	forYellowbrick = lazy.Regexp(`yb|agg`)
 )
 
 func (s *ddlSource) Open(ctx context.Context, env *datasource.Env, _ datasource.Read) (rows.Stream, error) {
@@ -112,14 +112,14 @@ func (s *ddlSource) choose(env *datasource.Env) (files []ddlFile, err error) {
 	}
 	runs, rule := isSQLFile, "its name ends in neither .sql nor .ddl"
 	switch {
-	case s.isHive() && slices.ContainsFunc(names, forHive.MatchString):
-		runs, rule = forHive.MatchString, "other files have hive in their paths, and it has not"
-	case strings.EqualFold(s.DBType, yellowbrick) && slices.ContainsFunc(names, func(name string) bool { return forYellowbrick.MatchString(name) && !forHive.MatchString(name) }):
-		runs, rule = forYellowbrick.MatchString, "other files have yb or agg in their paths, and it has not"
+	case s.isHive() && slices.ContainsFunc(names, forHive().MatchString):
+		runs, rule = forHive().MatchString, "other files have hive in their paths, and it has not"
+	case strings.EqualFold(s.DBType, yellowbrick) && slices.ContainsFunc(names, func(name string) bool { return forYellowbrick().MatchString(name) && !forHive().MatchString(name) }):
+		runs, rule = forYellowbrick().MatchString, "other files have yb or agg in their paths, and it has not"
 	}
 	for _, name := range names {
-		if runs(name) || forHive.MatchString(name) {
-			files = append(files, ddlFile{filepath.Join(root, name), s.isHive() || forHive.MatchString(name)})
+		if runs(name) || forHive().MatchString(name) {
+			files = append(files, ddlFile{filepath.Join(root, name), s.isHive() || forHive().MatchString(name)})
 		} else {
 			env.Log.Warn("a file is left out: "+rule, "file", name)
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -43,7 +42,6 @@ type exitError struct {
 }
 
 func main() {
-	tuneCollector(batchGrowth)
 	guest.Main()
 	out := newConsole(os.Stdout, os.Stderr)
 	root := &cobra.Command{
@@ -107,18 +105,4 @@ func untilSignal() context.Context {
 	// A closed pipe or a file past ulimit -f is then an error that gets recorded, not a sudden death.
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ)
 	return ctx
-}
-
-// How far the heap grows between collections, in percent. Batches of rows are large and
-// short-lived beside a small live heap, so Go's default would collect after every few of
-// them. A flow's queues make its live heap large enough for the default.
-const (
-	batchGrowth = 300
-	flowGrowth  = 100
-)
-
-func tuneCollector(growth int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(growth)
-	}
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/scheduler"
@@ -56,7 +56,7 @@ Events that are rejected again stay in the dead-letter file.`,
 // instance tells apart the processes that run one flow.
 type instance string
 
-var instanceName = regexp.MustCompile(`^\w[\w.-]{0,62}$`)
+var instanceName = lazy.Regexp(`^\w[\w.-]{0,62}$`)
 
 func (i *instance) register(set *pflag.FlagSet) {
 	set.Var(i, "instance", "for flows: a `name` that gives this process its own lock and state, beside others in its consumer group")
@@ -66,7 +66,7 @@ func (i *instance) String() string { return string(*i) }
 func (i *instance) Type() string   { return "name" }
 
 func (i *instance) Set(name string) error {
-	if *i = instance(name); !instanceName.MatchString(name) {
+	if *i = instance(name); !instanceName().MatchString(name) {
 		return errors.New("it has to be 1 to 63 letters, digits, dots, dashes or underscores")
 	}
 	return nil

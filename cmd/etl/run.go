@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/etl-run/etl/internal/collector"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/lineage"
 	"github.com/etl-run/etl/jobs/notify"
@@ -53,8 +54,9 @@ func (v *invocation) run(out *console, command *cobra.Command, file string) (run
 		return nil, err
 	}
 	if slices.ContainsFunc(job.Steps, jobs.IsFlow) || project.OnCluster() { // Beside a cluster, memory matters more than speed.
-		tuneCollector(flowGrowth)
+		collector.SaveMemory()
 	}
+	defer project.StartEngine(job)()
 	reporter, err := lineage.NewReporter(os.Getenv, func() lineage.Job { return project.Lineage(job, v.Vars) }, out.log)
 	if err != nil {
 		return nil, err

@@ -2,10 +2,10 @@ package duckdb
 
 import (
 	"errors"
-	"regexp"
 	"time"
 
 	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/sql"
 	embedded "github.com/etl-run/etl/sql/duckdb"
 )
@@ -54,10 +54,10 @@ func CloseIdle() (err error) {
 	return err
 }
 
-var opensFile = regexp.MustCompile(`(?i)\battach\b|read_duckdb|read_blob|\.(duck|d)?db['"]`)
+var opensFile = lazy.Regexp(`(?i)\battach\b|read_duckdb|read_blob|\.(duck|d)?db['"]`)
 
 // MayOpenFile reports whether DuckDB's SQL may open a database file by itself.
-func MayOpenFile(script string) bool { return opensFile.MatchString(script) }
+func MayOpenFile(script string) bool { return opensFile().MatchString(script) }
 
 // leavesNoSetting reports whether script only reads and changes what is stored. Any
 // other may attach a database or change a setting, which must not outlast its step.

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // format is what a number format says about the meaning of a cell's number.
@@ -23,11 +24,11 @@ type format struct {
 const nullRowCode = `General;\-General;General;@`
 
 var (
-	elapsedPart = regexp.MustCompile(`\[(h+|m+|s+)\]`)
+	elapsedPart = lazy.Regexp(`\[(h+|m+|s+)\]`)
 	// decoration is quoted and escaped text, padding, colours, conditions and locales.
-	decoration = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general|e[+-]`)
-	localeTag  = regexp.MustCompile(`^\[\$-[^\]]*\]`)
-	codeDigits = regexp.MustCompile(`^0[0 -]*0$`)
+	decoration = lazy.Regexp(`"[^"]*"|[\\_*].|\[[^\]]*\]|general|e[+-]`)
+	localeTag  = lazy.Regexp(`^\[\$-[^\]]*\]`)
+	codeDigits = lazy.Regexp(`^0[0 -]*0$`)
 )
 
 func parseFormat(code string) format {
@@ -35,14 +36,14 @@ func parseFormat(code string) format {
 		return format{nullRow: true}
 	}
 	code = strings.ToLower(code)
-	first, _, _ := strings.Cut(localeTag.ReplaceAllString(code, ""), ";")
-	if digits := strings.NewReplacer(`\-`, "-", `\ `, " ", `"-"`, "-").Replace(first); codeDigits.MatchString(digits) {
+	first, _, _ := strings.Cut(localeTag().ReplaceAllString(code, ""), ";")
+	if digits := strings.NewReplacer(`\-`, "-", `\ `, " ", `"-"`, "-").Replace(first); codeDigits().MatchString(digits) {
 		return format{digits: digits}
 	}
-	if elapsedPart.MatchString(code) {
+	if elapsedPart().MatchString(code) {
 		return format{elapsed: true}
 	}
-	letters := decoration.ReplaceAllString(code, "")
+	letters := decoration().ReplaceAllString(code, "")
 	clock := strings.ContainsAny(letters, "hs")
 	if !clock && strings.ContainsAny(letters, "0#") { // a number with an unquoted unit, such as 0.00 DM
 		return format{}

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -26,7 +26,7 @@ type frame struct {
 
 // calcChainEntry finds references to the cached order of formulas. That must
 // not name a cell that has been overwritten, and Excel rebuilds it.
-var calcChainEntry = regexp.MustCompile(`<(Override|Relationship) [^>]*/calcChain[^>]*>(</(Override|Relationship)>)?`)
+var calcChainEntry = lazy.Regexp(`<(Override|Relationship) [^>]*/calcChain[^>]*>(</(Override|Relationship)>)?`)
 
 // describing lists the parts of a frame that come from the old workbook.
 func (w *workbook) describing() []string {
@@ -53,7 +53,7 @@ func (w *workbook) edit(sheetName string) (*excelize.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, err := part.Write(calcChainEntry.ReplaceAll(data, nil)); err != nil {
+		if _, err := part.Write(calcChainEntry().ReplaceAll(data, nil)); err != nil {
 			return nil, err
 		}
 	}

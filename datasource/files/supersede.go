@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 const stampLayout = "20060102T150405Z"
 
-var windowFileName = regexp.MustCompile(`^window-(\d{8}T\d{6}Z)-(\d{8}T\d{6}Z)`)
+var windowFileName = lazy.Regexp(`^window-(\d{8}T\d{6}Z)-(\d{8}T\d{6}Z)`)
 
 func stamp(t time.Time) string { return t.UTC().Format(stampLayout) }
 
@@ -71,7 +72,7 @@ func (s *sink) checkEntry(path string, isDir bool, sibling string, replaces bool
 			path, strings.Join(s.partitionBy, ","))
 	}
 	window := s.env.Window
-	other := windowFileName.FindStringSubmatch(filepath.Base(path))
+	other := windowFileName().FindStringSubmatch(filepath.Base(path))
 	if replaces && window.Periodic && other != nil && (other[1] < stamp(window.Start) || other[2] > stamp(window.End)) {
 		return fmt.Errorf("partition %s holds the rows of the window from %s to %s, so windows would share it and each would erase the last; "+
 			"add a column to partitionBy that differs from window to window, or use writeMode=append", filepath.Dir(path), other[1], other[2])

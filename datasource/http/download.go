@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"github.com/etl-run/etl/datasource/files"
 	"github.com/etl-run/etl/internal/httpclient"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -90,15 +90,15 @@ func (d *download) name(client *httpclient.Client) (string, error) {
 }
 
 var (
-	packedName = regexp.MustCompile(`(?i)\.(t?gz|br|zst)$`)
+	packedName = lazy.Regexp(`(?i)\.(t?gz|br|zst)$`)
 	// Servers also put words such as UTF-8 into Content-Encoding, which mean nothing.
-	compression = regexp.MustCompile(`(?i)\b(gzip|deflate|br|zstd|compress)\b`)
-	pageName    = regexp.MustCompile(`(?i)^(\.[sx]?html?|\.php|\.aspx?|\.jsp|)$`)
+	compression = lazy.Regexp(`(?i)\b(gzip|deflate|br|zstd|compress)\b`)
+	pageName    = lazy.Regexp(`(?i)^(\.[sx]?html?|\.php|\.aspx?|\.jsp|)$`)
 )
 
 func (d *download) save(ctx context.Context, env *datasource.Env, client *httpclient.Client) error {
 	request := d.request(env)
-	if packedName.MatchString(d.path) {
+	if packedName().MatchString(d.path) {
 		request.Header.Set("Accept-Encoding", "identity") // Some servers call the file's own compression an encoding.
 	}
 	return client.Stream(ctx, request, func(response *httpclient.Response, body io.Reader) error {
@@ -107,7 +107,7 @@ func (d *download) save(ctx context.Context, env *datasource.Env, client *httpcl
 			return fmt.Errorf("the server answered %d %s, which is not the file", status, http.StatusText(status))
 		}
 		// The transport removes the header once it has undone the compression.
-		if left := compression.FindString(response.Header.Get("Content-Encoding")); left != "" && request.Header.Get("Accept-Encoding") != "identity" {
+		if left := compression().FindString(response.Header.Get("Content-Encoding")); left != "" && request.Header.Get("Accept-Encoding") != "identity" {
 			return fmt.Errorf("the answer is compressed with %s, which was not asked for; to save it so, set header.Accept-Encoding=identity", left)
 		}
 		content := bufio.NewReaderSize(body, 256<<10)
@@ -115,7 +115,7 @@ func (d *download) save(ctx context.Context, env *datasource.Env, client *httpcl
 		if err != nil && !rows.Ended(err) {
 			return err
 		}
-		if strings.HasPrefix(http.DetectContentType(start), "text/html") && !pageName.MatchString(filepath.Ext(d.path)) &&
+		if strings.HasPrefix(http.DetectContentType(start), "text/html") && !pageName().MatchString(filepath.Ext(d.path)) &&
 			strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
 			return fmt.Errorf("the answer is a web page, such as a login or an error, and not %s; to keep it, end fileName in .html. It starts: %s",
 				filepath.Base(d.path), response.Excerpt(start))

@@ -3,13 +3,13 @@ package http
 import (
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/etl-run/etl/datasource/http/jsonpath"
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // members are those of a JSON object. Any other value has none.
@@ -67,11 +67,11 @@ func signOfPart(answer members) string {
 	return ""
 }
 
-var contentRange = regexp.MustCompile(`\d+-(\d+)/(\d+)$`)
+var contentRange = lazy.Regexp(`\d+-(\d+)/(\d+)$`)
 
 // isRange reports whether the answer is a range of items that stops before the last.
 func (p page) isRange() bool {
-	found := contentRange.FindStringSubmatch(p.Header.Get("Content-Range"))
+	found := contentRange().FindStringSubmatch(p.Header.Get("Content-Range"))
 	if found == nil {
 		return p.Status == http.StatusPartialContent
 	}

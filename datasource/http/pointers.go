@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/etl-run/etl/datasource/http/jsonpath"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -63,15 +63,15 @@ func withMember(object jsontext.Value, name []string, value jsontext.Value) []by
 
 var (
 	// One link of RFC 8288, and one of its parameters.
-	linkForm  = regexp.MustCompile(`<([^>]*)>((?:"(?:[^"\\]|\\.)*"|[^",<])*)`)
-	linkParam = regexp.MustCompile(`;\s*([\w*-]+)\s*=\s*("(?:[^"\\]|\\.)*"|[^;\s]*)`)
+	linkForm  = lazy.Regexp(`<([^>]*)>((?:"(?:[^"\\]|\\.)*"|[^",<])*)`)
+	linkParam = lazy.Regexp(`;\s*([\w*-]+)\s*=\s*("(?:[^"\\]|\\.)*"|[^;\s]*)`)
 )
 
 // nextLink returns the target of the Link header's rel="next", or "".
 func (p page) nextLink() string {
-	for _, link := range linkForm.FindAllStringSubmatch(strings.Join(p.Header.Values("Link"), ","), -1) {
+	for _, link := range linkForm().FindAllStringSubmatch(strings.Join(p.Header.Values("Link"), ","), -1) {
 		params := map[string]string{}
-		for _, param := range slices.Backward(linkParam.FindAllStringSubmatch(link[2], -1)) { // The first of a name counts.
+		for _, param := range slices.Backward(linkParam().FindAllStringSubmatch(link[2], -1)) { // The first of a name counts.
 			params[strings.ToLower(param[1])] = strings.Trim(param[2], `"'`)
 		}
 		// With an anchor, the link may be about something other than this page.
@@ -84,7 +84,7 @@ func (p page) nextLink() string {
 	return ""
 }
 
-var showsMore = regexp.MustCompile(`(?i)^((@odata\.)?next([_-]?(page|cursor|url|link|token|offset|records|marker))*|(next[_-]?)?continuation[_-]?token|has[_-]?(more|next([_-]?page)?))$`)
+var showsMore = lazy.Regexp(`(?i)^((@odata\.)?next([_-]?(page|cursor|url|link|token|offset|records|marker))*|(next[_-]?)?continuation[_-]?token|has[_-]?(more|next([_-]?page)?))$`)
 
 // refuseMore fails if an answer with a list shows that it has further pages, which would be lost.
 func (p page) refuseMore(advice string) error {
@@ -109,7 +109,7 @@ func (p page) refuseMore(advice string) error {
 func signOfMore(object members, at string, depth int) string {
 	for i, name := range object.names {
 		value := object.values[i]
-		if showsMore.MatchString(name) && !slices.Contains([]string{"null", "false", "", "0", "-1", "{}", "[]"}, plain(value)) {
+		if showsMore().MatchString(name) && !slices.Contains([]string{"null", "false", "", "0", "-1", "{}", "[]"}, plain(value)) {
 			return at + "." + name
 		}
 		if depth == 1 {

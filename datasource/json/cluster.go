@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/etl-run/etl/datasource/files"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -13,7 +14,7 @@ import (
 // plainText is a string without halves of a surrogate pair, or NUL.
 const plainText = `"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u(?![dD][89a-fA-F]|0000)\p{XDigit}{4})*+"`
 
-var plainKey = regexp.MustCompile(`^[^"\\\x00-\x1f]+$`)
+var plainKey = lazy.Regexp(`^[^"\\\x00-\x1f]+$`)
 
 // linesOf implements files.Part.Lines for flat objects, one to a line.
 func linesOf(schema rows.Schema) *files.Lines {
@@ -34,7 +35,7 @@ func linesOf(schema rows.Schema) *files.Lines {
 		case kind == rows.Date || kind == rows.Timestamp || kind == rows.TimestampTZ:
 			spelling = `"` + spelling + `"`
 		}
-		if !plainKey.MatchString(column.Name) {
+		if !plainKey().MatchString(column.Name) {
 			return nil
 		}
 		members = append(members, `"`+regexp.QuoteMeta(column.Name)+`" *: *(?:null|`+spelling+`)`)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/event"
 	"github.com/etl-run/etl/internal/kafkaclient"
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	recheckAfter = 10 * time.Second
 )
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+var topicName = lazy.Regexp(`^[a-zA-Z0-9._-]{1,249}$`)
 
 type sink struct {
 	SinkConfig
@@ -91,7 +91,7 @@ func (s *sink) check(ctx context.Context, topic string) error {
 	if known, ok := s.topics[topic]; ok && (known.wrong == nil || time.Since(known.at) < recheckAfter) {
 		return known.wrong
 	}
-	if !topicName.MatchString(topic) {
+	if !topicName().MatchString(topic) {
 		return topicError(topic, kerr.InvalidTopicException.Code)
 	}
 	// A broker calls a topic unknown while it creates it, so it is asked a few times.

@@ -3,10 +3,10 @@ package local
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strconv"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql/spark/expr"
 )
@@ -45,13 +45,13 @@ func DefineRow(schema rows.Schema, row []rows.TextCell, javaValues bool, define 
 	}
 }
 
-var wallClock = regexp.MustCompile(`^(.+ \d\d:\d\d:\d\d)(\.\d+)?(?:[-+Z][\d:]*)?$`)
+var wallClock = lazy.Regexp(`^(.+ \d\d:\d\d:\d\d)(\.\d+)?(?:[-+Z][\d:]*)?$`)
 
 // javaText respells a value as Java prints it: 1.0E7, and a timestamp with a fraction and no offset.
 func javaText(kind rows.Kind, text string) string {
 	switch kind {
 	case rows.Timestamp, rows.TimestampNS, rows.TimestampTZ:
-		if parts := wallClock.FindStringSubmatch(text); parts != nil { // Infinity has none.
+		if parts := wallClock().FindStringSubmatch(text); parts != nil { // Infinity has none.
 			return parts[1] + cmp.Or(parts[2], ".0")
 		}
 	case rows.Float32, rows.Float64:

@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/offload"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 	"github.com/etl-run/etl/sql/cluster"
@@ -21,7 +21,7 @@ import (
 // trialPrefix starts the name of a table that shows what becomes of a write's rows.
 const trialPrefix = ownPrefix + "trial_"
 
-var boundedText = regexp.MustCompile(`^(var)?char\((\d+)\)$`)
+var boundedText = lazy.Regexp(`^(var)?char\((\d+)\)$`)
 
 // ensureExact fails unless t would give back the rows of query, which has its columns.
 func (c Catalog) ensureExact(ctx context.Context, t *table, query string) error {
@@ -56,7 +56,7 @@ type limit struct{ exceeded, why string }
 
 func (t *table) limits(column rows.Column) (limits []limit) {
 	name, declared := sql.Spark.QuoteName(column.Name), t.declared[column.Name]
-	if bound := boundedText.FindStringSubmatch(declared); bound != nil {
+	if bound := boundedText().FindStringSubmatch(declared); bound != nil {
 		limits = append(limits, limit{"length(" + name + ") > " + bound[2], "is too long for " + declared})
 	}
 	if t.isPlain() && slices.Contains(t.PartitionBy, column.Name) {

@@ -152,7 +152,7 @@ func (c *boundConn) execute(ctx context.Context, _ string, statement driver.Stmt
 		return c.checkWarnings(ctx, altersValue)
 	})
 	if server, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		server.Message = rowInStatement.ReplaceAllString(server.Message, "")
+		server.Message = rowInStatement().ReplaceAllString(server.Message, "")
 	}
 	return err
 }

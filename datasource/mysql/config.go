@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 const defaultConnectTimeout = 15 * time.Second
@@ -66,7 +66,7 @@ var tlsModes = map[string]tlsMode{
 
 var (
 	separators = strings.NewReplacer("-", "", "_", "")
-	aboutTLS   = regexp.MustCompile(`ssl|tls|cert|truststore|keystore`)
+	aboutTLS   = lazy.Regexp(`ssl|tls|cert|truststore|keystore`)
 )
 
 // fold makes sslMode, ssl-mode and SSL_MODE one word.
@@ -184,7 +184,7 @@ func (s *settings) set(parameter keys.Option, scheme string) (err error) {
 	case "enabledtlsprotocols", "tlsversions", "enabledsslprotocolsuites":
 	default:
 		// Hundreds of parameters only tune a JDBC driver, but dropping one of these could weaken the connection.
-		if aboutTLS.MatchString(name) {
+		if aboutTLS().MatchString(name) {
 			err = errors.New("it is not supported; use sslMode, and sslCa, sslCert and sslKey with PEM files")
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -186,7 +187,7 @@ func (l *loader) locate(ctx context.Context, sent *chunk, from, to int, cause er
 	if !ok {
 		return fmt.Errorf("row %d: %w", row, cause)
 	}
-	server.Message = rowInStatement.ReplaceAllString(server.Message, "")
+	server.Message = rowInStatement().ReplaceAllString(server.Message, "")
 	if names := l.blamed(ctx, server); len(names) > 0 {
 		return &rows.ValueError{Row: row, Column: strings.Join(names, ", "), Err: cause}
 	}
@@ -200,15 +201,15 @@ func aboutRow(err error) bool {
 }
 
 var (
-	rowInStatement = regexp.MustCompile(` at row \d+`)
-	blamedKey      = regexp.MustCompile(`for key '(?:.*\.)?(.*)'$`)
-	blamedColumns  = regexp.MustCompile(`FOREIGN KEY \(.*?\)|(?i:column|field) .*$|CONSTRAINT .* failed`)
+	rowInStatement = lazy.Regexp(` at row \d+`)
+	blamedKey      = lazy.Regexp(`for key '(?:.*\.)?(.*)'$`)
+	blamedColumns  = lazy.Regexp(`FOREIGN KEY \(.*?\)|(?i:column|field) .*$|CONSTRAINT .* failed`)
 )
 
 // blamed returns the stream's names for the columns that the server's message is about.
 func (l *loader) blamed(ctx context.Context, server *mysql.MySQLError) (names []string) {
-	mention := blamedColumns.FindString(server.Message)
-	if key := blamedKey.FindStringSubmatch(server.Message); server.Number == codeDuplicateKey && key != nil {
+	mention := blamedColumns().FindString(server.Message)
+	if key := blamedKey().FindStringSubmatch(server.Message); server.Number == codeDuplicateKey && key != nil {
 		columns, _ := l.keyColumns(ctx, l.table, key[1]) // The message is clear enough without.
 		mention = sql.MySQL.QuoteNames(columns)
 		server.Message = "duplicate key: " + server.Message

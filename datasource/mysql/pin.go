@@ -3,11 +3,11 @@ package mysql
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -52,10 +52,10 @@ func (c code) touchesValues() bool {
 	return !c.is(0, "drop", "truncate", "rename", "grant", "revoke", "analyze", "optimize", "show")
 }
 
-var endsInOffset = regexp.MustCompile(`:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)$`)
+var endsInOffset = lazy.Regexp(`:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)$`)
 
 func (c code) hasOffsetLiteral() bool {
-	return slices.ContainsFunc(c.tokens, func(t sql.Token) bool { return t.Kind == sql.String && endsInOffset.MatchString(t.Body()) })
+	return slices.ContainsFunc(c.tokens, func(t sql.Token) bool { return t.Kind == sql.String && endsInOffset().MatchString(t.Body()) })
 }
 
 // nameOf returns the name that a token may be, or "".

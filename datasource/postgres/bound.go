@@ -175,7 +175,7 @@ func (c *boundConn) Run(ctx context.Context, records arrow.RecordBatch) error {
 	defer in.Close()
 	_, err := c.Load(ctx, c.copyable, in, nil)
 	if refusal, ok := errors.AsType[*serverError](err); ok && c.AboutRecord(err) {
-		if place := copyPlace.FindStringSubmatch(refusal.cause.Where); place != nil {
+		if place := copyPlace().FindStringSubmatch(refusal.cause.Where); place != nil {
 			if row, _ := strconv.Atoi(place[1]); row <= int(records.NumRows()) {
 				return &relational.RecordError{Row: row - 1, Err: refusal}
 			}

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/etl-run/etl/internal/config"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 const defaultConnectTimeout = "15" // seconds
@@ -67,14 +67,14 @@ func parseConfig(connection config.Connection, options keys.Options, dir string,
 
 // urlPattern admits no '@' after the user's, which is how a password with a
 // bare '/' would end up as a host or database name, and so in an error.
-var urlPattern = regexp.MustCompile(`^(jdbc:)?postgres(?:ql)?:(?://(?:([^/?:]*)(?::([^/?]*))?@)?([\w.:,%\[\]-]*)(?:/([^?@]*))?|([^/?@:]*))(?:\?(.*))?$`)
+var urlPattern = lazy.Regexp(`^(jdbc:)?postgres(?:ql)?:(?://(?:([^/?:]*)(?::([^/?]*))?@)?([\w.:,%\[\]-]*)(?:/([^?@]*))?|([^/?@:]*))(?:\?(.*))?$`)
 
 var errBadURL = errors.New("its URL is not postgres://user:password@host:port/database?name=value or jdbc:postgresql://host:port/database?name=value; " +
 	"percent-encode any / ? & % in the password, or give the password a key of its own")
 
 // parseURL is needed because net/url refuses lists of hosts and encoded socket folders.
 func parseURL(address string) (hosts string, params parameters, err error) {
-	parts := urlPattern.FindStringSubmatch(strings.TrimSpace(address))
+	parts := urlPattern().FindStringSubmatch(strings.TrimSpace(address))
 	if parts == nil {
 		return "", nil, errBadURL
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -72,7 +72,7 @@ func hasCode(err error, code string) bool {
 }
 
 // copyPlace reads "COPY t, line 3, column c", whose words the server may translate.
-var copyPlace = regexp.MustCompile(`(?m)^COPY .*?, \S+ (\d+)(?:, \S+ (.*))?$`)
+var copyPlace = lazy.Regexp(`(?m)^COPY .*?, \S+ (\d+)(?:, \S+ (.*))?$`)
 
 // locateInCopy adds the row and column to the server's refusal of a loaded row.
 func locateInCopy(err error) error {
@@ -80,7 +80,7 @@ func locateInCopy(err error) error {
 	if !ok {
 		return err
 	}
-	place := copyPlace.FindStringSubmatch(refusal.cause.Where)
+	place := copyPlace().FindStringSubmatch(refusal.cause.Where)
 	// Data exceptions, violated constraints, overlong names and raised errors are a row's fault.
 	code := refusal.cause.Code
 	if place == nil || !slices.Contains([]string{"22", "23", "42", "P0"}, code[:2]) {

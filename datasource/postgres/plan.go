@@ -3,11 +3,11 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/sql"
 )
 
@@ -28,13 +28,13 @@ type plan struct {
 }
 
 var (
-	planNode = regexp.MustCompile(`"Node Type": "([^"]+)"`)
+	planNode = lazy.Regexp(`"Node Type": "([^"]+)"`)
 	// A quoted name has its quotes escaped, since the plan is JSON.
-	planCall = regexp.MustCompile(`\\"([^"\\]+)\\"\(|([\w$]+)\(`)
+	planCall = lazy.Regexp(`\\"([^"\\]+)\\"\(|([\w$]+)\(`)
 	// sessionValue finds what is fixed within a transaction but differs between two.
-	sessionValue = regexp.MustCompile(`\b(?:now|age|(?:transaction|statement)_timestamp|(?:pg|txid|inet_client)_\w+)\(|\b(?:CURRENT_(?:DATE|TIME)|LOCALTIME)`)
+	sessionValue = lazy.Regexp(`\b(?:now|age|(?:transaction|statement)_timestamp|(?:pg|txid|inet_client)_\w+)\(|\b(?:CURRENT_(?:DATE|TIME)|LOCALTIME)`)
 	// A literal such as 'now' is already a constant in the plan.
-	clockLiteral = regexp.MustCompile(`(?i)'\s*(?:now|today|tomorrow|yesterday)\b`)
+	clockLiteral = lazy.Regexp(`(?i)'\s*(?:now|today|tomorrow|yesterday)\b`)
 )
 
 // repeatableNodes give the same rows in whatever order their input arrives.
@@ -52,7 +52,7 @@ func (s *session) plan(ctx context.Context, query string) (plan, error) {
 	}
 	text := explained[0][0]
 	var p plan
-	for _, node := range planNode.FindAllStringSubmatch(text, -1) {
+	for _, node := range planNode().FindAllStringSubmatch(text, -1) {
 		if node[1] == "ModifyTable" {
 			return p, relational.ErrChangesData
 		}
@@ -60,7 +60,7 @@ func (s *session) plan(ctx context.Context, query string) (plan, error) {
 			p.unrepeatable = "its plan has the step " + node[1]
 		}
 	}
-	if sessionValue.MatchString(text) || clockLiteral.MatchString(query) {
+	if sessionValue().MatchString(text) || clockLiteral().MatchString(query) {
 		p.unrepeatable = "it depends on the clock or the session"
 	}
 	if strings.Contains(text, `"Foreign Scan"`) {
@@ -69,7 +69,7 @@ func (s *session) plan(ctx context.Context, query string) (plan, error) {
 		}
 	}
 	var names []string
-	for _, call := range planCall.FindAllStringSubmatch(text, -1) {
+	for _, call := range planCall().FindAllStringSubmatch(text, -1) {
 		names = append(names, sql.Postgres.QuoteString(call[1]+call[2]))
 	}
 	if names == nil {

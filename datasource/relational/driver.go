@@ -6,10 +6,10 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -71,11 +71,11 @@ type Declaration struct {
 	Size, Scale int
 }
 
-var declarationPattern = regexp.MustCompile(`^(\w*)\s*(?:\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\))?`)
+var declarationPattern = lazy.Regexp(`^(\w*)\s*(?:\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\))?`)
 
 // ParseDeclaration reads the start of a declared type.
 func ParseDeclaration(text string) Declaration {
-	parts := declarationPattern.FindStringSubmatch(strings.ToLower(text))
+	parts := declarationPattern().FindStringSubmatch(strings.ToLower(text))
 	size, err := strconv.Atoi(parts[2])
 	scale, _ := strconv.Atoi(parts[3])
 	return Declaration{Name: parts[1], Sized: err == nil, Size: size, Scale: scale}

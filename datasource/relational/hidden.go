@@ -2,7 +2,8 @@ package relational
 
 import (
 	"context"
-	"regexp"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // Where a rollback cannot remove a new table, it is filled under a name that
@@ -12,10 +13,10 @@ import (
 // HiddenPrefix starts the name of a table that is being filled.
 const HiddenPrefix = "_etl_new_"
 
-var hiddenPattern = regexp.MustCompile("^" + HiddenPrefix + "[a-z2-7]{12}$")
+var hiddenPattern = lazy.Regexp("^" + HiddenPrefix + "[a-z2-7]{12}$")
 
 // IsHidden reports whether a table's name is one that a write gives, not just like one.
-func IsHidden(table string) bool { return hiddenPattern.MatchString(table) }
+func IsHidden(table string) bool { return hiddenPattern().MatchString(table) }
 
 // HiddenLock is held by the session that fills a hidden table.
 func HiddenLock(table Name) LockKey { return LockOn("hidden", table.Schema, table.Table) }

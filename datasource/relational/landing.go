@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/offload"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -24,7 +24,7 @@ const LandingPrefix = "_etl_spark_"
 // sealed ends its name once the cluster has finished.
 const sealed = "_full"
 
-var landingPattern = regexp.MustCompile("^(" + LandingPrefix + "[a-z2-7]{12})(" + sealed + ")?$")
+var landingPattern = lazy.Regexp("^(" + LandingPrefix + "[a-z2-7]{12})(" + sealed + ")?$")
 
 // Lander is a Conn to a database that a cluster can write to.
 type Lander interface {
@@ -300,7 +300,7 @@ func (s *Sink) sweepLandings(ctx context.Context, lander Lander, schema string) 
 	// They are in no write's way, so an error only leaves them for later.
 	found, _ := s.conn.Lookup(ctx, fmt.Sprintf("select table_name from information_schema.tables where table_schema = %s and table_name like '%s%%'", s.quote(schema), LandingPrefix))
 	for _, row := range found {
-		if parts := landingPattern.FindStringSubmatch(row[0]); parts != nil {
+		if parts := landingPattern().FindStringSubmatch(row[0]); parts != nil {
 			if free, _ := lander.TryHold(ctx, LockOn("landing", parts[1])); free {
 				s.env.Log.Info("dropping a staging table that a killed run has left", "table", row[0])
 				s.dropLanding(ctx, Name{Schema: schema, Table: row[0]})

@@ -2,20 +2,20 @@ package relational
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/sql"
 )
 
 const namePart = "(\"(?:[^\"]|\"\")+\"|`(?:[^`]|``)+`|[^.\"`][^.]*)"
 
-var namePattern = regexp.MustCompile(`^(?:` + namePart + `\.)?` + namePart + `$`)
+var namePattern = lazy.Regexp(`^(?:` + namePart + `\.)?` + namePart + `$`)
 
 // ParseName reads "table" or "schema.table". A part that holds a dot stands in
 // double quotes or backticks. A name without a schema is given defaultSchema.
 func ParseName(text, defaultSchema string) (Name, error) {
-	parts := namePattern.FindStringSubmatch(text)
+	parts := namePattern().FindStringSubmatch(text)
 	if parts == nil {
 		return Name{}, fmt.Errorf("tableName %q is not a name or schema.name; put a part that holds a dot in double quotes", text)
 	}

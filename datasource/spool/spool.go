@@ -2,6 +2,8 @@
 package spool
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -22,7 +24,7 @@ import (
 // and body. Either may be nil, and is needed only until the next call.
 type Encoder func(batch arrow.RecordBatch) func(row int) (key, body []byte, err error)
 
-// Sender is event.Sink's Write, with the failures in the order of the events.
+// Sender is event.Sink's Write, with the failures in the order of the events. Their bytes are used again once it returns.
 type Sender func(ctx context.Context, events []event.Event) ([]event.Failure, error)
 
 type unavailableError struct{ error }
@@ -58,8 +60,10 @@ func Write(ctx context.Context, env *datasource.Env, in rows.Stream, encode Enco
 	}
 	var events []event.Event
 	var offset int64
+	var room []byte
 	for _, size := range sizes {
-		chunk := make([]byte, size)
+		room = slices.Grow(room[:0], size)
+		chunk := room[:size]
 		if _, err := file.ReadAt(chunk, offset); err != nil {
 			return 0, err
 		}
@@ -80,28 +84,28 @@ func Write(ctx context.Context, env *datasource.Env, in rows.Stream, encode Enco
 
 // fill writes each batch as one chunk, and returns their sizes.
 func fill(ctx context.Context, file io.Writer, in rows.Stream, encode Encoder) (sizes []int, _ error) {
-	var chunk []byte
+	out := bufio.NewWriterSize(file, 256<<10)
 	var count int64
 	for batch, err := range rows.Batches(in) {
 		if err != nil {
 			return nil, err
 		}
-		chunk = chunk[:0]
-		at := encode(batch)
+		at, size := encode(batch), 0
 		for row := range int(batch.NumRows()) {
 			count++
 			key, body, err := at(row)
 			if err != nil {
 				return nil, fmt.Errorf("row %d: %w", count, err)
 			}
-			chunk = appendValue(appendValue(chunk, key), body)
+			n, err := out.Write(appendValue(appendValue(out.AvailableBuffer(), key), body))
+			if err != nil {
+				return nil, err
+			}
+			size += n
 		}
-		if _, err := file.Write(chunk); err != nil {
-			return nil, err
-		}
-		sizes = append(sizes, len(chunk))
+		sizes = append(sizes, size)
 	}
-	return sizes, context.Cause(ctx)
+	return sizes, cmp.Or(out.Flush(), context.Cause(ctx))
 }
 
 const firstWait, longestWait = 100 * time.Millisecond, 7 * time.Second

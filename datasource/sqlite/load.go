@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -153,7 +153,7 @@ func withNulls(bind binder, values arrow.Array, key bool) binder {
 	}
 }
 
-var looksNumeric = regexp.MustCompile(`^[\s\v]*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?[\s\v]*(\x00|$)`)
+var looksNumeric = lazy.Regexp(`^[\s\v]*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?[\s\v]*(\x00|$)`)
 
 func newBinder(column rows.Column, values arrow.Array) binder {
 	switch values := values.(type) {
@@ -189,7 +189,7 @@ func newBinder(column rows.Column, values arrow.Array) binder {
 		case keepsText:
 		case kind == rows.Decimal || kind == rows.Numeric:
 			return asNumber(buffer, column)
-		case (kind == rows.Text || kind == rows.JSON) && looksNumeric.Match(buffer):
+		case (kind == rows.Text || kind == rows.JSON) && looksNumeric().Match(buffer):
 			// It becomes a number, and has to print as it was.
 			number, err := asNumber(buffer, column)
 			if err != nil || fmt.Sprint(number) != string(buffer) {

@@ -3,11 +3,11 @@ package statement
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource/relational"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 )
@@ -25,7 +25,7 @@ type script struct {
 	calls  bool
 }
 
-var placeholderPattern = regexp.MustCompile(`%\{([^{}]*)\}`)
+var placeholderPattern = lazy.Regexp(`%\{([^{}]*)\}`)
 
 func parseScript(dialect sql.Dialect, text string, fields rows.Schema) (*script, error) {
 	s := &script{}
@@ -94,7 +94,7 @@ func (s *script) mark(dialect sql.Dialect, text string, fields rows.Schema) (str
 			}
 			length = len(name) + len("%{}")
 		case token.Kind == sql.String, token.Kind == sql.QuotedName:
-			for _, match := range placeholderPattern.FindAllStringSubmatch(token.Text, -1) {
+			for _, match := range placeholderPattern().FindAllStringSubmatch(token.Text, -1) {
 				if _, found := find(match[1]); !found {
 					continue // It may be a pattern for LIKE.
 				}

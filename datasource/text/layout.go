@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/etl-run/etl/datasource/files"
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 const maxLine = 64 << 20
@@ -41,7 +42,7 @@ type layout struct {
 	pattern   *regexp.Regexp
 }
 
-var javaEscape = regexp.MustCompile(`\\u([0-9a-fA-F]{4})`)
+var javaEscape = lazy.Regexp(`\\u([0-9a-fA-F]{4})`)
 
 func (k *Keys) layout() (*layout, error) {
 	l := &layout{separator: []byte(k.Separator)}
@@ -63,7 +64,7 @@ func (k *Keys) layout() (*layout, error) {
 		l.width = k.Encoding.Width()
 	}
 	// What is no sound expression, such as || or a lone dot, can only mean itself.
-	pattern, err := regexp.Compile(javaEscape.ReplaceAllString(k.Separator, `\x{$1}`))
+	pattern, err := regexp.Compile(javaEscape().ReplaceAllString(k.Separator, `\x{$1}`))
 	if err == nil && utf8.RuneCountInString(k.Separator) > 1 && !pattern.MatchString("") {
 		if literal, whole := pattern.LiteralPrefix(); whole {
 			l.separator = []byte(literal)

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/files"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -104,11 +104,11 @@ func (w withoutReturns) Read(p []byte) (int, error) {
 // zone is a time zone, or none.
 type zone struct{ location *time.Location }
 
-var zoneOffset = regexp.MustCompile(`^(?:GMT|UTC|UT)?([+-])(\d\d?)(?::?([0-5]\d))?$`)
+var zoneOffset = lazy.Regexp(`^(?:GMT|UTC|UT)?([+-])(\d\d?)(?::?([0-5]\d))?$`)
 
 // UnmarshalText reads a name, or an offset as Java does: GMT+8 is east of Greenwich.
 func (z *zone) UnmarshalText(text []byte) (err error) {
-	if match := zoneOffset.FindStringSubmatch(string(text)); match != nil {
+	if match := zoneOffset().FindStringSubmatch(string(text)); match != nil {
 		hours, _ := strconv.Atoi(match[1] + match[2])
 		minutes, _ := strconv.Atoi(match[1] + cmp.Or(match[3], "0"))
 		z.location = time.FixedZone(string(text), hours*3600+minutes*60)
@@ -128,11 +128,11 @@ func (z zone) sameClock(t time.Time) time.Time {
 
 type permissions fs.FileMode
 
-var permissionLetters = regexp.MustCompile(`^([r-][w-][x-]){3}$`)
+var permissionLetters = lazy.Regexp(`^([r-][w-][x-]){3}$`)
 
 // UnmarshalText reads them as ls writes them.
 func (p *permissions) UnmarshalText(text []byte) error {
-	if !permissionLetters.Match(text) {
+	if !permissionLetters().Match(text) {
 		return fmt.Errorf("%q is not like rw-rw----", text)
 	}
 	*p = 0

@@ -9,11 +9,11 @@ import (
 	"maps"
 	"net/http"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/internal/vault"
@@ -46,7 +46,7 @@ var ownKeys = []struct{ key, variable string }{
 }
 
 // sharpETLKey matches the keys under "etl." that are accepted for SharpETL's sake.
-var sharpETLKey = regexp.MustCompile(`(?i)^etl\.(workflow\.path$|default\.)`)
+var sharpETLKey = lazy.Regexp(`(?i)^etl\.(workflow\.path$|default\.)`)
 
 // layer is where a setting comes from. A later one beats an earlier one.
 type layer int
@@ -139,7 +139,7 @@ func (c *Config) add(s setting) error {
 // checkKey refuses a key, in lower case, that is meant for us and would have no
 // effect. Any other may belong to a system that this job does not use.
 func checkKey(id string) error {
-	if _, isConnection := parseConnectionKey(id); isConnection || sharpETLKey.MatchString(id) {
+	if _, isConnection := parseConnectionKey(id); isConnection || sharpETLKey().MatchString(id) {
 		return nil
 	}
 	var known []string

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,6 +14,7 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 )
 
@@ -22,15 +22,15 @@ import (
 const maxFileSize = 4 << 20
 
 var (
-	lineBreak = regexp.MustCompile(`\r\n|\r|\n`)
+	lineBreak = lazy.Regexp(`\r\n|\r|\n`)
 	// A key and what parts it from its value.
-	keyPart = regexp.MustCompile(`^((?:[^\s:=\\]|\\.)+)(?:\s*[:=]\s*|\s+)`)
+	keyPart = lazy.Regexp(`^((?:[^\s:=\\]|\\.)+)(?:\s*[:=]\s*|\s+)`)
 	// Unindented, and so more likely a setting than the rest of the line before.
-	startsSetting = regexp.MustCompile(`^[\w-]+(\.[\w-]+)+\s*[:=]`)
+	startsSetting = lazy.Regexp(`^[\w-]+(\.[\w-]+)+\s*[:=]`)
 	// The escapes that nobody types by accident, as they do \t in C:\temp.
-	deliberateEscape = regexp.MustCompile(`\\([\\:=#!"' ]|u[0-9a-fA-F]{4})`)
-	quoted           = regexp.MustCompile(`^(".*"|'.*'|“.*”|‘.*’)$`)
-	trailingComment  = regexp.MustCompile(`\s#`)
+	deliberateEscape = lazy.Regexp(`\\([\\:=#!"' ]|u[0-9a-fA-F]{4})`)
+	quoted           = lazy.Regexp(`^(".*"|'.*'|“.*”|‘.*’)$`)
+	trailingComment  = lazy.Regexp(`\s#`)
 )
 
 // readText reads a small text file, without its byte order mark.
@@ -62,7 +62,7 @@ func readFile(path string) ([]setting, error) {
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	}
 	var settings []setting
-	lines := lineBreak.Split(text, -1)
+	lines := lineBreak().Split(text, -1)
 	for i := 0; i < len(lines); i++ {
 		place, line := fmt.Sprintf("%s:%d", path, i+1), trim(lines[i])
 		if line == "" || line[0] == '#' || line[0] == '!' {
@@ -70,7 +70,7 @@ func readFile(path string) ([]setting, error) {
 		}
 		var whole strings.Builder
 		for endsInEscape(line) {
-			if i++; i == len(lines) || trim(lines[i]) == "" || startsSetting.MatchString(lines[i]) {
+			if i++; i == len(lines) || trim(lines[i]) == "" || startsSetting().MatchString(lines[i]) {
 				return nil, fmt.Errorf(`%s: the line ends in a backslash, which joins the next line to it; write \\ for a backslash, or indent the line that continues it`, place)
 			}
 			whole.WriteString(line[:len(line)-1])
@@ -101,7 +101,7 @@ func endsInEscape(line string) bool {
 }
 
 func parseSetting(line string) (setting, error) {
-	match := keyPart.FindStringSubmatch(line)
+	match := keyPart().FindStringSubmatch(line)
 	if match == nil || strings.HasPrefix(line[len(match[1]):], "://") {
 		return setting{}, errors.New("the line is not of the form key=value; start a comment with #")
 	}
@@ -129,12 +129,12 @@ func parseSetting(line string) (setting, error) {
 // checkValue refuses a value that the properties format reads otherwise than
 // its author probably meant.
 func checkValue(written string) error {
-	switch plain := deliberateEscape.ReplaceAllString(written, "_"); {
+	switch plain := deliberateEscape().ReplaceAllString(written, "_"); {
 	case strings.Contains(plain, `\`):
 		return errors.New(`the value has a lone backslash, which starts an escape in this file; write \\ for each backslash, or / in a path`)
-	case trailingComment.MatchString(plain):
+	case trailingComment().MatchString(plain):
 		return errors.New(`a comment cannot follow a value; give it a line of its own, or write \# if # is part of the value`)
-	case quoted.MatchString(plain):
+	case quoted().MatchString(plain):
 		return errors.New(`the value is in quotes, which would become part of it; remove them, or put \ before each if they belong`)
 	}
 	return nil

@@ -24,7 +24,7 @@ type keyFile struct {
 
 func (c *Config) keyFile() (keyFile, error) {
 	for _, key := range []string{"encrypt.keypath", "encrypt.offset"} {
-		if s := c.settings[key]; encrypted.MatchString(s.text.Reveal()) {
+		if s := c.settings[key]; encrypted().MatchString(s.text.Reveal()) {
 			return keyFile{}, s.wrap(errors.New("this value cannot be encrypted"))
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/internal/suggest"
 )
@@ -22,8 +22,8 @@ var connectionFields = []string{"url", "user", "username", "password", "driver",
 var systemOfScheme = map[string]string{"postgres": "postgres", "postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
 
 var (
-	notInVariableName = regexp.MustCompile(`[^\pL\pN]`)
-	hasCredentials    = regexp.MustCompile(`(?i)://[^?]*@|[?&; ](user|username|password)=`)
+	notInVariableName = lazy.Regexp(`[^\pL\pN]`)
+	hasCredentials    = lazy.Regexp(`(?i)://[^?]*@|[?&; ](user|username|password)=`)
 )
 
 // connectionKey is the name and system in a key such as shop.postgres.url.
@@ -39,7 +39,7 @@ func parseConnectionKey(key string) (connectionKey, bool) {
 }
 
 func variableOf(connection string) string {
-	return connectionPrefix + strings.ToUpper(notInVariableName.ReplaceAllString(connection, "_"))
+	return connectionPrefix + strings.ToUpper(notInVariableName().ReplaceAllString(connection, "_"))
 }
 
 // Connection returns the named connection to a system such as "postgres".
@@ -97,7 +97,7 @@ func (c *Config) connectionAt(address setting, name, system string) (Connection,
 
 	// A URL that brings its own login is not mixed with one from a weaker layer.
 	weakest := fromFile
-	if hasCredentials.MatchString(url.Reveal()) {
+	if hasCredentials().MatchString(url.Reveal()) {
 		weakest = address.layer
 	}
 	user, password, err := c.login(weakest, strings.ToLower(address.key[:len(address.key)-len("url")]))

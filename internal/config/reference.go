@@ -4,21 +4,21 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 )
 
 var (
-	reference = regexp.MustCompile(`\$\{(env|file|vault):([^{}]+)\}`)
+	reference = lazy.Regexp(`\$\{(env|file|vault):([^{}]+)\}`)
 	// SharpETL's spelling of ${env:NAME}, which has to be the whole value.
-	bareVariable = regexp.MustCompile(`^\$[A-Za-z_]\w*$`)
-	encrypted    = regexp.MustCompile(`^ENC\(.*\)$`)
+	bareVariable = lazy.Regexp(`^\$[A-Za-z_]\w*$`)
+	encrypted    = lazy.Regexp(`^ENC\(.*\)$`)
 	// userInfo captures the "user:password" of a URL.
-	userInfo = regexp.MustCompile(`^[\w:+.-]+://([^/?]*)@`)
+	userInfo = lazy.Regexp(`^[\w:+.-]+://([^/?]*)@`)
 	// A URL up to a point inside the value of one of its parameters.
-	inParameter = regexp.MustCompile(`\?(.*&)?[^&=]+=[^&]*$`)
+	inParameter = lazy.Regexp(`\?(.*&)?[^&=]+=[^&]*$`)
 )
 
 // resolve returns the value of s with its references filled in. What they
@@ -42,15 +42,15 @@ func (c *Config) ExpandURL(url secret.Value) (secret.Value, error) {
 
 func (c *Config) expand(text string, isURL bool) (string, error) {
 	// The text with its references blanked, so that their own : and / don't count.
-	shape := reference.ReplaceAllStringFunc(text, func(ref string) string { return strings.Repeat("_", len(ref)) })
+	shape := reference().ReplaceAllStringFunc(text, func(ref string) string { return strings.Repeat("_", len(ref)) })
 	switch {
-	case encrypted.MatchString(text) && c.sealed:
+	case encrypted().MatchString(text) && c.sealed:
 		return "", ErrSealed
-	case encrypted.MatchString(text):
+	case encrypted().MatchString(text):
 		return c.decrypt(text[len("ENC(") : len(text)-1])
 	case strings.Contains(shape, "${"):
 		return "", errors.New("the value has a ${ that starts neither ${env:NAME}, ${file:PATH} nor ${vault:PATH#KEY}; put a value that has to contain ${ in a variable or file, and refer to that")
-	case bareVariable.MatchString(text):
+	case bareVariable().MatchString(text):
 		value, ok := c.environ[text[1:]]
 		if !ok {
 			// The name is left out: it may be a password that starts with $.
@@ -61,7 +61,7 @@ func (c *Config) expand(text string, isURL bool) (string, error) {
 	isURL = isURL || strings.Contains(shape, "://")
 	var expanded strings.Builder
 	done := 0
-	for _, at := range reference.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range reference().FindAllStringSubmatchIndex(text, -1) {
 		value, err := c.fetch(text[at[2]:at[3]], strings.TrimSpace(text[at[4]:at[5]]))
 		if err != nil {
 			return "", err
@@ -79,13 +79,13 @@ func (c *Config) expand(text string, isURL bool) (string, error) {
 // or parameter. Anywhere else it may be a host, a path or the whole URL.
 func escapeInURL(value, shape string, offset int) string {
 	escaped := strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
-	if at := userInfo.FindStringSubmatchIndex(shape); at != nil && at[2] <= offset && offset < at[3] {
+	if at := userInfo().FindStringSubmatchIndex(shape); at != nil && at[2] <= offset && offset < at[3] {
 		if strings.Contains(shape[at[2]:at[3]], ":") {
 			return escaped
 		}
 		return strings.Replace(escaped, "%3A", ":", 1) // It may be "user:password".
 	}
-	if inParameter.MatchString(shape[:offset]) {
+	if inParameter().MatchString(shape[:offset]) {
 		return escaped
 	}
 	return value

@@ -5,22 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 var (
-	hasScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+	hasScheme = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 	// What cannot stand in a URL as it is. An escape matches too, to be left alone.
-	unsafeInURL = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~:/?#@!$&'()*+,;=-]`)
-	beforePath  = regexp.MustCompile(`^(?:[A-Za-z][A-Za-z0-9+.-]*:)?//[^/?#]*`)
+	unsafeInURL = lazy.Regexp(`%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~:/?#@!$&'()*+,;=-]`)
+	beforePath  = lazy.Regexp(`^(?:[A-Za-z][A-Za-z0-9+.-]*:)?//[^/?#]*`)
 )
 
 // parse reads a URL as people write it, with spaces and accents, and keeps the escapes that it has.
 func parse(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
-	start := len(beforePath.FindString(text))
-	address, err := url.Parse(text[:start] + unsafeInURL.ReplaceAllStringFunc(text[start:], func(found string) string {
+	start := len(beforePath().FindString(text))
+	address, err := url.Parse(text[:start] + unsafeInURL().ReplaceAllStringFunc(text[start:], func(found string) string {
 		if len(found) == 3 && found[0] == '%' {
 			return found
 		}
@@ -53,12 +54,12 @@ func checkAbsolute(address *url.URL) error {
 func (c *Client) Resolve(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
 	if c.base == nil {
-		if !hasScheme.MatchString(text) {
+		if !hasScheme().MatchString(text) {
 			return nil, errors.New("the URL has to start with https:// or http://, unless the connection has a url for it to be added to")
 		}
 		return parseAbsolute(text)
 	}
-	if !hasScheme.MatchString(text) {
+	if !hasScheme().MatchString(text) {
 		root := url.URL{Scheme: c.base.Scheme, Host: c.base.Host, Path: c.base.Path, RawPath: c.base.RawPath}
 		if text == "" || text[0] == '?' {
 			text = root.String() + text

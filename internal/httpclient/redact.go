@@ -2,10 +2,11 @@ package httpclient
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 const (
@@ -16,20 +17,20 @@ const (
 )
 
 var (
-	word       = regexp.MustCompile(`[\pL\pN]+`)
-	login      = regexp.MustCompile(`(^|://)[^/?]*@`)
-	queryValue = regexp.MustCompile(`(^|&)([^&=]*=)?[^&]+`)
+	word       = lazy.Regexp(`[\pL\pN]+`)
+	login      = lazy.Regexp(`(^|://)[^/?]*@`)
+	queryValue = lazy.Regexp(`(^|&)([^&=]*=)?[^&]+`)
 	// A value in a JSON or form body whose name says that it is secret.
-	bodySecret = regexp.MustCompile(`(?i)(?:pas+w|pwd|secret|token|key|auth|credential|user|login)[\w-]*(?:"\s*:\s*"((?:[^"\\]|\\.)*)|=([^&]*))`)
+	bodySecret = lazy.Regexp(`(?i)(?:pas+w|pwd|secret|token|key|auth|credential|user|login)[\w-]*(?:"\s*:\s*"((?:[^"\\]|\\.)*)|=([^&]*))`)
 )
 
 // Redact returns a URL, or the path and query of one, without its login and its query's values.
 func Redact(address string) string {
 	address, query, hasQuery := strings.Cut(address, "?")
-	if address = login.ReplaceAllString(address, "$1"); !hasQuery {
+	if address = login().ReplaceAllString(address, "$1"); !hasQuery {
 		return address
 	}
-	return address + "?" + queryValue.ReplaceAllString(query, "$1$2"+hidden)
+	return address + "?" + queryValue().ReplaceAllString(query, "$1$2"+hidden)
 }
 
 func (k *call) String() string {
@@ -68,11 +69,11 @@ func (k *call) scrub(text string) string {
 		if len(value) >= 8 { // Its punctuation is as secret as its words.
 			text = strings.ReplaceAll(text, value, hidden)
 		}
-		secrets = append(secrets, word.FindAllString(strings.ToLower(value+" "+unescape(value)+" "+url.QueryEscape(value)), -1)...)
+		secrets = append(secrets, word().FindAllString(strings.ToLower(value+" "+unescape(value)+" "+url.QueryEscape(value)), -1)...)
 	}
 	slices.Sort(secrets)
 	secrets = slices.Compact(secrets)
-	return word.ReplaceAllStringFunc(text, func(found string) string {
+	return word().ReplaceAllStringFunc(text, func(found string) string {
 		lower := strings.ToLower(found)
 		if slices.ContainsFunc(secrets, func(secret string) bool {
 			return lower == secret || len(secret) >= 4 && strings.Contains(lower, secret) || len(lower) >= 8 && strings.Contains(secret, lower)
@@ -95,7 +96,7 @@ func (k *call) secretValues() []string {
 			values = append(values, strings.TrimPrefix(strings.TrimPrefix(strings.Join(list, " "), "Bearer "), "Basic "))
 		}
 	}
-	for _, match := range bodySecret.FindAllSubmatch(k.Body, 100) {
+	for _, match := range bodySecret().FindAllSubmatch(k.Body, 100) {
 		values = append(values, string(match[1]), string(match[2]))
 	}
 	return values

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // Options returns how to reach and log in to the cluster that the settings
@@ -84,13 +84,13 @@ func (p *Properties) mechanism() (sasl.Mechanism, error) {
 
 var (
 	// A comment matches too, so that an option inside it does not.
-	jaasOption = regexp.MustCompile(`(?s:/\*.*?\*/)|//.*|([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"']+))`)
-	jaasEscape = regexp.MustCompile(`\\(.)`)
+	jaasOption = lazy.Regexp(`(?s:/\*.*?\*/)|//.*|([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"']+))`)
+	jaasEscape = lazy.Regexp(`\\(.)`)
 )
 
 func parseJAAS(text string) (user, password string, err error) {
-	for _, m := range jaasOption.FindAllStringSubmatch(text, -1) {
-		switch value := jaasEscape.ReplaceAllString(m[2]+m[3], "$1") + m[4]; m[1] {
+	for _, m := range jaasOption().FindAllStringSubmatch(text, -1) {
+		switch value := jaasEscape().ReplaceAllString(m[2]+m[3], "$1") + m[4]; m[1] {
 		case "username":
 			user = value
 		case "password":

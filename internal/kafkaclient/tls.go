@@ -5,9 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"os"
-	"regexp"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/tlsstore"
 )
 
@@ -40,7 +40,7 @@ func (p *Properties) tls() (*tls.Config, error) {
 }
 
 // A properties file joins the lines of a value, and Java reads such PEM.
-var pemBoundary = regexp.MustCompile(`\s*(-----[A-Z0-9 ]+-----)\s*`)
+var pemBoundary = lazy.Regexp(`\s*(-----[A-Z0-9 ]+-----)\s*`)
 
 // store returns the file that kind names, or else the PEM of the inline properties, or nil.
 func (p *Properties) store(kind string, inline ...string) (*tlsstore.Store, error) {
@@ -55,5 +55,5 @@ func (p *Properties) store(kind string, inline ...string) (*tlsstore.Store, erro
 	if text == "" {
 		return nil, nil
 	}
-	return &tlsstore.Store{Content: []byte(pemBoundary.ReplaceAllString(text, "\n$1\n"))}, nil
+	return &tlsstore.Store{Content: []byte(pemBoundary().ReplaceAllString(text, "\n$1\n"))}, nil
 }

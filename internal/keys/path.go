@@ -2,11 +2,12 @@ package keys
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
-var scheme = regexp.MustCompile(`(?:^|,)\s*([A-Za-z][A-Za-z0-9]+)://`)
+var scheme = lazy.Regexp(`(?:^|,)\s*([A-Za-z][A-Za-z0-9]+)://`)
 
 // OnS3 reports whether the path is an s3:// URL, in any of Hadoop's spellings.
 func (p Path) OnS3() bool {
@@ -21,7 +22,7 @@ func isS3(scheme string) bool {
 // CheckPaths refuses the URLs among paths that would be taken for local folders.
 // With remote, s3:// and file:// are allowed.
 func CheckPaths(paths string, remote bool) error {
-	for _, match := range scheme.FindAllStringSubmatch(paths, -1) {
+	for _, match := range scheme().FindAllStringSubmatch(paths, -1) {
 		switch name := strings.ToLower(match[1]); {
 		case !remote:
 			return fmt.Errorf("it takes a local path, and no %s:// URL", name)

@@ -2,8 +2,9 @@ package keys
 
 import (
 	"reflect"
-	"regexp"
 	"strings"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // Syntax is the language of a key's value, for which its variables are encoded.
@@ -43,7 +44,7 @@ const (
 	XML  = "application/xml"
 )
 
-var formStart = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.%\[\]-]*=`)
+var formStart = lazy.Regexp(`^[\pL\pN_][\pL\pN_.%\[\]-]*=`)
 
 // MediaType tells from its start what the body is, or returns "".
 func (b Body) MediaType() string {
@@ -52,7 +53,7 @@ func (b Body) MediaType() string {
 		return JSON
 	case strings.HasPrefix(text, "<"):
 		return XML
-	case formStart.MatchString(text):
+	case formStart().MatchString(text):
 		return Form
 	}
 	return ""

@@ -3,9 +3,10 @@ package rows
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // kindNames adds what Postgres, MySQL and Spark call the kinds to their own names.
@@ -24,19 +25,19 @@ var kindNames = func() map[string]Kind {
 }()
 
 // typeToken is a quoted name, a word or any other single character.
-var typeToken = regexp.MustCompile("\"(?:[^\"]|\"\")*\"|`(?:[^`]|``)*`|[\\pL\\pM\\pN_$]+|\\S")
+var typeToken = lazy.Regexp("\"(?:[^\"]|\"\")*\"|`(?:[^`]|``)*`|[\\pL\\pM\\pN_$]+|\\S")
 
 // ParseType reads a type as DuckDB, Postgres or Spark spells it: "bigint",
 // "decimal(12,2)", "timestamp(3) with time zone", "text[]", "array<string>".
 func ParseType(text string) (Type, error) {
-	r := typeReader{tokens: typeToken.FindAllString(text, -1)}
+	r := typeReader{tokens: typeToken().FindAllString(text, -1)}
 	t := r.readType()
 	return t, r.finish()
 }
 
 // ParseSchema reads names and types: `id bigint, "unit price" decimal(12,2)`.
 func ParseSchema(text string) (Schema, error) {
-	r := typeReader{tokens: typeToken.FindAllString(text, -1)}
+	r := typeReader{tokens: typeToken().FindAllString(text, -1)}
 	schema := r.readColumns()
 	return schema, r.finish()
 }

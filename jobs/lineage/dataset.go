@@ -7,11 +7,11 @@ import (
 	"net"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 )
 
@@ -59,22 +59,22 @@ func namespaceOf(system, hosts string) string {
 }
 
 // urlParts passes over a login up to its last @, however odd the password is.
-var urlParts = regexp.MustCompile(`^(?:jdbc:)?(\w+)://(?:(?s:.*)@)?([\w.,:*\[\]-]*)(/[^?;#]*)?`)
+var urlParts = lazy.Regexp(`^(?:jdbc:)?(\w+)://(?:(?s:.*)@)?([\w.,:*\[\]-]*)(/[^?;#]*)?`)
 
 var (
-	parameter = regexp.MustCompile(`^[^=@#]+=`)
+	parameter = lazy.Regexp(`^[^=@#]+=`)
 	// wordForPort finds the start of a password where a host was expected.
-	wordForPort = regexp.MustCompile(`^[^\[]*:\d*[^\d,*]`)
+	wordForPort = lazy.Regexp(`^[^\[]*:\d*[^\d,*]`)
 )
 
 // splitURL returns nothing for what is no URL.
 func splitURL(address secret.Value) (scheme, hosts, path string) {
 	text := address.Reveal()
 	// An @ in a parameter is no login's. A ? that no parameter follows may be in a password.
-	if before, query, _ := strings.Cut(text, "?"); parameter.MatchString(query) && (strings.Contains(before, "@") || strings.Count(before, "/") > 2) {
+	if before, query, _ := strings.Cut(text, "?"); parameter().MatchString(query) && (strings.Contains(before, "@") || strings.Count(before, "/") > 2) {
 		text = before
 	}
-	if match := urlParts.FindStringSubmatch(text); match != nil && !wordForPort.MatchString(match[2]) {
+	if match := urlParts().FindStringSubmatch(text); match != nil && !wordForPort().MatchString(match[2]) {
 		return match[1], match[2], match[3]
 	}
 	return "", "", ""

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
@@ -218,16 +218,16 @@ func topics(system, brokers string, names ...string) (datasets []Dataset) {
 }
 
 var (
-	wildcards = regexp.MustCompile(`\*([-_ :T]*\*)*`)
+	wildcards = lazy.Regexp(`\*([-_ :T]*\*)*`)
 	// partitions are the folders of a dataset's parts, with what is in them.
-	partitions = regexp.MustCompile(`/[^/=]+=\*(/.*)?$`)
+	partitions = lazy.Regexp(`/[^/=]+=\*(/.*)?$`)
 )
 
 func (t *tracer) file(name string) Dataset {
 	if !strings.Contains(name, "/**/") {
-		name = wildcards.ReplaceAllString(name, "*")
+		name = wildcards().ReplaceAllString(name, "*")
 	}
-	name = partitions.ReplaceAllString(name, "")
+	name = partitions().ReplaceAllString(name, "")
 	if scheme, bucket, key := splitURL(secret.New(name)); scheme != "" && scheme != "file" {
 		namespace := strings.TrimSuffix(scheme, "a") + "://" + bucket
 		return Dataset{File, namespace, cmp.Or(strings.Trim(key, "/"), "/"), namespace + path.Clean("/"+key)}

@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
 )
@@ -67,7 +67,7 @@ func (b *Sandbox) placePaths(endpoint *parser.Endpoint, borrow bool) {
 	}
 }
 
-var variable = regexp.MustCompile(`\$\{[^}]*\}`)
+var variable = lazy.Regexp(`\$\{[^}]*\}`)
 
 // placeInSQL has the absolute paths that DuckDB's SQL reads lead into the sandbox.
 func (b *Sandbox) placeInSQL(script string) string {
@@ -84,15 +84,15 @@ func (b *Sandbox) BorrowForSQL() (err error) {
 	for _, step := range b.written {
 		tokens, _ := step.SQLDialect.Lex(step.SQL) // The parser has reported what does not lex.
 		for _, token := range tokens {
-			if token.Kind == sql.String && dataFile.MatchString(token.Body()) {
-				err = errors.Join(err, b.borrow(variable.ReplaceAllString(token.Body(), "*")))
+			if token.Kind == sql.String && dataFile().MatchString(token.Body()) {
+				err = errors.Join(err, b.borrow(variable().ReplaceAllString(token.Body(), "*")))
 			}
 		}
 	}
 	return err
 }
 
-var dataFile = regexp.MustCompile(`(?i)\.([ct]sv|txt|parquet|(nd)?jsonl?)(\.\w+)?$`)
+var dataFile = lazy.Regexp(`(?i)\.([ct]sv|txt|parquet|(nd)?jsonl?)(\.\w+)?$`)
 
 // borrow copies in the project's files that a path or pattern names, unless the sandbox has some.
 // Working on copies, a job may delete or append to them.

@@ -19,6 +19,7 @@ import (
 	"github.com/etl-run/etl/datasource/parquet"
 	"github.com/etl-run/etl/datasource/warehouse"
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/jobs"
@@ -43,7 +44,7 @@ func formatOf(path string) (*datasource.Connector, error) {
 // chore is the ID of such a step, which no job can have.
 const chore = " "
 
-var chorePrefix = regexp.MustCompile(`^:0:0: step +\(.*?\): `)
+var chorePrefix = lazy.Regexp(`^:0:0: step +\(.*?\): `)
 
 func (b *Sandbox) runStep(ctx context.Context, source, target parser.Endpoint, mode datasource.WriteMode) (Result, error) {
 	var result Result
@@ -59,7 +60,7 @@ func (b *Sandbox) runStep(ctx context.Context, source, target parser.Endpoint, m
 
 type choreError struct{ error }
 
-func (e choreError) Error() string { return chorePrefix.ReplaceAllString(e.error.Error(), "") }
+func (e choreError) Error() string { return chorePrefix().ReplaceAllString(e.error.Error(), "") }
 func (e choreError) Unwrap() error { return e.error }
 
 func (b *Sandbox) write(ctx context.Context, in rows.Stream, connector *datasource.Connector, settings keys.Options) error {
@@ -116,7 +117,7 @@ func (b *Sandbox) File(ctx context.Context, path string) (Result, error) {
 	for _, step := range b.written {
 		if target := step.Target; ownFiles.has(target) && mayBe(b.Place(target.Value("filePath")), placed) {
 			source, err = retype(target, target.Connector, target.Connector.NewSource()), nil
-			source.Settings = slices.DeleteFunc(source.Settings, func(s parser.KeySetting) bool { return variable.MatchString(s.Value) })
+			source.Settings = slices.DeleteFunc(source.Settings, func(s parser.KeySetting) bool { return variable().MatchString(s.Value) })
 		}
 	}
 	if err != nil {
@@ -137,7 +138,7 @@ func lastPart(name string) string {
 
 // mayBe reports whether written, with some values for its variables, is name or a folder above it.
 func mayBe(written, name string) bool {
-	parts := variable.Split(written, -1)
+	parts := variable().Split(written, -1)
 	for i, part := range parts {
 		parts[i] = regexp.QuoteMeta(part)
 	}

@@ -7,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // Each file is one migration for every system. MySQL commits each statement by
@@ -86,7 +87,7 @@ func (l *Log) applyMigrations(ctx context.Context) error {
 	return err
 }
 
-var textType = regexp.MustCompile(`\btext\b`)
+var textType = lazy.Regexp(`\btext\b`)
 
 // exactTable makes keys differ by letter case and by trailing spaces. MySQL runs
 // the first of the comments, and MariaDB the second.
@@ -99,7 +100,7 @@ func (l *Log) applyFile(ctx context.Context, tx *sql.Tx, name string) error {
 	}
 	for statement := range strings.SplitSeq(strings.TrimSuffix(string(script), ";\n"), ";\n") {
 		if l.dialect == goose.DialectMySQL {
-			if statement = textType.ReplaceAllString(statement, "longtext"); strings.Contains(statement, "create table") {
+			if statement = textType().ReplaceAllString(statement, "longtext"); strings.Contains(statement, "create table") {
 				statement += exactTable
 			}
 		}

@@ -1,9 +1,9 @@
 package variables
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/sql"
 )
 
@@ -46,7 +46,7 @@ func escape(value string, token sql.Token, before string) (escaped, problem stri
 
 var closingBrackets = map[string]string{"(": ")", "[": "]", "{": "}"}
 
-var plainName = regexp.MustCompile(`^[\pL\pN_]+(\.[\pL\pN_]+)*$`)
+var plainName = lazy.Regexp(`^[\pL\pN_]+(\.[\pL\pN_]+)*$`)
 
 // lexFragment returns the tokens of a value that stands outside quotes, or else
 // what is wrong with it.
@@ -74,13 +74,13 @@ func lexFragment(v variable, dialect sql.Dialect) (tokens []sql.Token, problem s
 	if len(open) > 0 {
 		return nil, "has unbalanced brackets"
 	}
-	if v.origin == Fetched && !plainName.MatchString(v.value) && !isLiteralList(tokens) {
+	if v.origin == Fetched && !plainName().MatchString(v.value) && !isLiteralList(tokens) {
 		return nil, "came from outside and is not a number, a name or a list of literals"
 	}
 	return tokens, ""
 }
 
-var literalList = regexp.MustCompile(`^(?:(?:-?n|l)(?:,(?:-?n|l))*|\((?:-?n|l)(?:,(?:-?n|l))*\))$`)
+var literalList = lazy.Regexp(`^(?:(?:-?n|l)(?:,(?:-?n|l))*|\((?:-?n|l)(?:,(?:-?n|l))*\))$`)
 
 // isLiteralList reports whether tokens are like 1, -2 or ('a', null).
 func isLiteralList(tokens []sql.Token) bool {
@@ -97,5 +97,5 @@ func isLiteralList(tokens []sql.Token) bool {
 			return false
 		}
 	}
-	return literalList.MatchString(shape.String())
+	return literalList().MatchString(shape.String())
 }

@@ -33,7 +33,7 @@ func (s *Set) copiedFiles(item string) (string, bool) {
 }
 
 func (s *Set) onePath(text string, at parser.Pos) (string, error) {
-	refs := references(inKey, text, at)
+	refs := references(inKey(), text, at)
 	// expand puts a harmless name in place of the guarded values past the offset upTo.
 	expand := func(upTo int) (string, error) {
 		return substitute(text, 0, len(text), refs, func(ref reference) (string, error) {

@@ -9,7 +9,7 @@ import (
 // Pattern expands a regular expression that chooses files. A value matches
 // only itself, unless it is Supplied and the whole expression.
 func (s *Set) Pattern(text string, at parser.Pos) (string, error) {
-	return substitute(text, 0, len(text), references(inKey, text, at), func(ref reference) (string, error) {
+	return substitute(text, 0, len(text), references(inKey(), text, at), func(ref reference) (string, error) {
 		switch v, err := s.resolve(ref); {
 		case err != nil || ref.raw || ref.name == dollar:
 			return v.value, err

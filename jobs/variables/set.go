@@ -7,12 +7,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/parser"
 )
@@ -54,15 +54,15 @@ const (
 	shortestSecret = 4
 )
 
-var secretName = regexp.MustCompile(`(?i)passw|passphrase|(^|_)(pass|pw)$|pwd|secret|token|credential|(api|access|private)[-_]?key`)
+var secretName = lazy.Regexp(`(?i)passw|passphrase|(^|_)(pass|pw)$|pwd|secret|token|credential|(api|access|private)[-_]?key`)
 
-var dateOrNumber = regexp.MustCompile(`^[-+0-9.,:/ TZeE]+$`)
+var dateOrNumber = lazy.Regexp(`^[-+0-9.,:/ TZeE]+$`)
 
 // Define sets a variable, in place of any of that name.
 func (s *Set) Define(name, value string, origin Origin) {
-	secret := secretName.MatchString(name)
+	secret := secretName().MatchString(name)
 	s.defined[name] = variable{value: value, origin: origin, secret: secret}
-	if secret && len(value) >= shortestSecret || origin != Supplied && len(value) >= shortestToken && !dateOrNumber.MatchString(value) {
+	if secret && len(value) >= shortestSecret || origin != Supplied && len(value) >= shortestToken && !dateOrNumber().MatchString(value) {
 		s.tokens[value], s.tokens[percentEncode(value)] = name, name
 		// A server may echo the statement, with the value as it was escaped.
 		s.tokens[strings.ReplaceAll(value, "'", "''")] = name

@@ -84,7 +84,7 @@ type use struct {
 func (e *expansion) run(text string, at parser.Pos) (string, error) {
 	var (
 		lexer    = e.dialect.NewLexer(text)
-		refs     = references(inSQL, text, at)
+		refs     = references(inSQL(), text, at)
 		copied   int // text[:copied] is dealt with
 		previous sql.Token
 	)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/parser"
 )
 
@@ -15,8 +16,8 @@ const dollar = "$"
 const variablePattern = `\$\{(?: *(raw:)?(\$|[\pL\pN_][\pL\pN_.:/ -]*?) *\})?`
 
 var (
-	inSQL = regexp.MustCompile(variablePattern)
-	inKey = regexp.MustCompile(variablePattern + `|(#\{[\pL_][\pL\pN_.]*\})`)
+	inSQL = lazy.Regexp(variablePattern)
+	inKey = lazy.Regexp(variablePattern + `|(#\{[\pL_][\pL\pN_.]*\})`)
 )
 
 // reference is one use of a variable, at text[start:end].
@@ -54,7 +55,7 @@ func references(pattern *regexp.Regexp, text string, at parser.Pos) []reference 
 // Names returns the variables that text uses, once each. It takes no notice of SQL comments.
 func Names(text string) []string {
 	var names []string
-	for _, ref := range references(inKey, text, parser.Pos{}) {
+	for _, ref := range references(inKey(), text, parser.Pos{}) {
 		if ref.name != "" && ref.name != dollar && !slices.Contains(names, ref.name) {
 			names = append(names, ref.name)
 		}
@@ -80,7 +81,7 @@ func substitute(text string, start, end int, refs []reference, replace func(refe
 
 // Text expands the value of a key, which starts at at. Values are written as they are.
 func (s *Set) Text(text string, at parser.Pos) (string, error) {
-	return substitute(text, 0, len(text), references(inKey, text, at), func(ref reference) (string, error) {
+	return substitute(text, 0, len(text), references(inKey(), text, at), func(ref reference) (string, error) {
 		v, err := s.resolve(ref)
 		return v.value, err
 	})
@@ -90,7 +91,7 @@ func (s *Set) Text(text string, at parser.Pos) (string, error) {
 func (s *Set) Outline(text, unknown string) string {
 	var outline strings.Builder
 	done := 0
-	for _, ref := range references(inKey, text, parser.Pos{}) {
+	for _, ref := range references(inKey(), text, parser.Pos{}) {
 		value, ok := s.Lookup(ref.name)
 		if !ok || s.defined[ref.name].secret {
 			value = unknown

@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"html"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/parser"
 )
@@ -20,7 +20,7 @@ type encoder func(v variable, before, after string) (encoded, problem string)
 
 func (s *Set) encode(text string, at parser.Pos, encode encoder) (string, error) {
 	before, done := "", 0
-	return substitute(text, 0, len(text), references(inKey, text, at), func(ref reference) (string, error) {
+	return substitute(text, 0, len(text), references(inKey(), text, at), func(ref reference) (string, error) {
 		v, err := s.resolve(ref)
 		before += text[done:ref.start]
 		if err == nil && !ref.raw && ref.name != dollar {
@@ -38,27 +38,27 @@ func (s *Set) encode(text string, at parser.Pos, encode encoder) (string, error)
 const orRaw = "; ${raw}"
 
 var (
-	inAuthority = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:(/?|//[^/?#]*)$`)
-	beforeHost  = regexp.MustCompile(`^[^/?#]*@`)
-	inScheme    = regexp.MustCompile(`^[^/?#]*:(//|$)`)
-	wholeURL    = regexp.MustCompile(`^\s*([A-Za-z][A-Za-z0-9+.-]*://|/)`)
-	segmentEnd  = regexp.MustCompile(`^[^/?#]*`)
+	inAuthority = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+.-]*:(/?|//[^/?#]*)$`)
+	beforeHost  = lazy.Regexp(`^[^/?#]*@`)
+	inScheme    = lazy.Regexp(`^[^/?#]*:(//|$)`)
+	wholeURL    = lazy.Regexp(`^\s*([A-Za-z][A-Za-z0-9+.-]*://|/)`)
+	segmentEnd  = lazy.Regexp(`^[^/?#]*`)
 )
 
 // URL expands a web address. A value becomes a part of one path segment or
 // query value. Only a Supplied one may be the host, or a whole URL or path.
 func (s *Set) URL(text string, at parser.Pos) (string, error) {
 	return s.encode(text, at, func(v variable, before, after string) (string, string) {
-		inHost := inAuthority.MatchString(before)
+		inHost := inAuthority().MatchString(before)
 		switch {
-		case strings.Contains(before, "?"), inHost && beforeHost.MatchString(after):
+		case strings.Contains(before, "?"), inHost && beforeHost().MatchString(after):
 			return percentEncode(v.value), ""
 		case v.origin == Supplied && (before == "" || inHost || strings.HasPrefix(v.value, "/") && !strings.HasSuffix(before, "/")):
 			return v.value, ""
-		case inHost, !strings.Contains(before, "/") && inScheme.MatchString(after), before == "" && wholeURL.MatchString(v.value):
+		case inHost, !strings.Contains(before, "/") && inScheme().MatchString(after), before == "" && wholeURL().MatchString(v.value):
 			return "", "comes from data, and would choose the host or the whole path" + orRaw
 		}
-		switch before[strings.LastIndex(before, "/")+1:] + v.value + segmentEnd.FindString(after) {
+		switch before[strings.LastIndex(before, "/")+1:] + v.value + segmentEnd().FindString(after) {
 		case "", ".", "..":
 			return "", "is empty or only dots, and so would lead to another path"
 		}
@@ -135,7 +135,7 @@ func (s *Set) Header(text string, at parser.Pos) (string, error) {
 	})
 }
 
-var nameOrNumber = regexp.MustCompile(`^([\pL\pN_-]+|-?\d+\.\d+)$`)
+var nameOrNumber = lazy.Regexp(`^([\pL\pN_-]+|-?\d+\.\d+)$`)
 
 // JSONPath expands a JSONPath. Outside quotes, only a Supplied value may be more than a name or a number.
 func (s *Set) JSONPath(text string, at parser.Pos) (string, error) {
@@ -145,7 +145,7 @@ func (s *Set) JSONPath(text string, at parser.Pos) (string, error) {
 			return "", afterBackslash
 		case quote != 0:
 			return strings.NewReplacer(`\`, `\\`, string(quote), `\`+string(quote)).Replace(v.value), ""
-		case v.origin != Supplied && !nameOrNumber.MatchString(v.value):
+		case v.origin != Supplied && !nameOrNumber().MatchString(v.value):
 			return "", "stands outside quotes, and its value is neither a name nor a number; put it in quotes" + orRaw
 		}
 		return v.value, ""

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/parser"
@@ -63,8 +63,8 @@ func (w *walk) isAbsentFile(config any, endpoint parser.Endpoint) bool {
 
 var (
 	// aboutNames matches what a server says of a statement whatever its values are.
-	aboutNames  = regexp.MustCompile(`(?i)(relation|column) \S+ does not exist|unknown column|table \S+ doesn't exist|no such (table|column)|syntax|permission denied|command denied`)
-	inStatement = regexp.MustCompile(` at line (\d+), column (\d+) of the statement`)
+	aboutNames  = lazy.Regexp(`(?i)(relation|column) \S+ does not exist|unknown column|table \S+ doesn't exist|no such (table|column)|syntax|permission denied|command denied`)
+	inStatement = lazy.Regexp(` at line (\d+), column (\d+) of the statement`)
 )
 
 // trySource has a database describe the step's query. Offline is what is known without it.
@@ -95,9 +95,9 @@ func (w *walk) trySource(step *parser.Step, vars *scope, source datasource.Sourc
 	if err == nil {
 		return offline
 	}
-	if q.values < guessed || aboutNames.MatchString(err.Error()) {
+	if q.values < guessed || aboutNames().MatchString(err.Error()) {
 		at, message := cmp.Or(q.at, step.Source.Pos), err.Error()
-		if m := inStatement.FindStringSubmatch(message); m != nil && step.SQL != "" {
+		if m := inStatement().FindStringSubmatch(message); m != nil && step.SQL != "" {
 			at, message = q.place(offsetIn(q, m[1], m[2])), strings.Replace(message, m[0], "", 1)
 		}
 		w.Fail(at, "%s: %s", step.Source.Connector.Name, message)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/etl-run/etl/internal/config"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/parser"
 )
 
@@ -34,7 +35,7 @@ func (f *Findings) Fail(at parser.Pos, format string, args ...any) {
 }
 
 // ownPlace starts an error that has its place only as text, as those of settings do.
-var ownPlace = regexp.MustCompile(`^((?:\w:)?[^:\n]+\.\w+):(\d+)(?::(\d+))?: `)
+var ownPlace = lazy.Regexp(`^((?:\w:)?[^:\n]+\.\w+):(\d+)(?::(\d+))?: `)
 
 // Add adds each of the errors in err, which may be nil. Those without a place of their own are put at at.
 func (f *Findings) Add(at parser.Pos, err error) {
@@ -58,7 +59,7 @@ func (f *Findings) Add(at parser.Pos, err error) {
 }
 
 func (f *Findings) addPlaced(d parser.Diagnostic) {
-	if m := ownPlace.FindStringSubmatch(d.Message); m != nil {
+	if m := ownPlace().FindStringSubmatch(d.Message); m != nil {
 		line, _ := strconv.Atoi(m[2])
 		column, _ := strconv.Atoi(m[3])
 		d = parser.Diagnostic{Pos: parser.Pos{File: m[1], Line: line, Column: max(column, 1)}, Message: d.Message[len(m[0]):]}

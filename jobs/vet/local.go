@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/parser"
@@ -33,7 +33,7 @@ func (w *walk) local(step *parser.Step, q query, input *shape) shape {
 	}
 	statements, _ := q.dialect.Split(q.Text) // It parses.
 	for _, statement := range statements {
-		w.opaque = w.opaque || !plainStatement.MatchString(statement.Text)
+		w.opaque = w.opaque || !plainStatement().MatchString(statement.Text)
 	}
 	for _, use := range q.dialect.Tables(q.Text) {
 		if use.Written {
@@ -44,7 +44,7 @@ func (w *walk) local(step *parser.Step, q query, input *shape) shape {
 }
 
 // plainStatement matches those that affect no table but the one that they name.
-var plainStatement = regexp.MustCompile(`(?i)^(select|with|insert|update|delete|merge|drop|truncate|create\s+(or\s+replace\s+)?(temp(orary)?\s+)?(table|view))\b`)
+var plainStatement = lazy.Regexp(`(?i)^(select|with|insert|update|delete|merge|drop|truncate|create\s+(or\s+replace\s+)?(temp(orary)?\s+)?(table|view))\b`)
 
 // selectExpr checks the key of that name, and returns what it makes of the source's rows.
 func (w *walk) selectExpr(step *parser.Step, vars *scope, input shape) shape {
@@ -114,8 +114,8 @@ func grammarAdvice(text string, offset int) string {
 
 // What the engines say of a name. Any other complaint may come from a type or a value that is only guessed here.
 var (
-	badFunction = regexp.MustCompile(`Function with name (\S+) does not exist|^Type with name |^the function (\S+) is unknown`)
-	badColumn   = regexp.MustCompile(`^Referenced (column|table) .* not found|does not have a column named|^Ambiguous reference to column|must appear in the GROUP BY|` +
+	badFunction = lazy.Regexp(`Function with name (\S+) does not exist|^Type with name |^the function (\S+) is unknown`)
+	badColumn   = lazy.Regexp(`^Referenced (column|table) .* not found|does not have a column named|^Ambiguous reference to column|must appear in the GROUP BY|` +
 		`in (EXCLUDE|REPLACE) list not found|does not exist on (left|right) side of join|no column named|is ambiguous: |is neither in GROUP BY|^this side of .* columns|same number of result columns`)
 )
 
@@ -158,18 +158,18 @@ func (w *walk) bind(step *parser.Step, q query, head, tail string, input *shape)
 }
 
 func (w *walk) isCertain(message string, complete bool) bool {
-	if m := badFunction.FindStringSubmatch(message); m != nil {
+	if m := badFunction().FindStringSubmatch(message); m != nil {
 		return !slices.ContainsFunc(w.earlier, func(step *parser.Step) bool {
 			name := step.Target.Value("udfName") + " " + step.Target.Value("methodName")
 			return strings.Contains(name, "${") || strings.Contains(strings.ToLower(name), strings.ToLower(strings.Trim(m[1]+m[2], `"`)))
 		})
 	}
-	return complete && badColumn.MatchString(message) && !strings.Contains(message, "rowid")
+	return complete && badColumn().MatchString(message) && !strings.Contains(message, "rowid")
 }
 
 // nameAdvice adds what the engine leaves unsaid about a name that it does not know.
 func (w *walk) nameAdvice(q query, message, text string, tables []table, offset int) string {
-	switch function := badFunction.MatchString(message); {
+	switch function := badFunction().MatchString(message); {
 	case function && q.dialect == sql.DuckDB && second(w.describe(sql.Spark, text, tables)) == nil:
 		return " (" + parser.SparkHint + ")"
 	case function && q.dialect == sql.Spark && !strings.HasSuffix(message, "?"):
@@ -202,7 +202,7 @@ func (w *walk) tablesOf(step *parser.Step, q query, head, tail string, input *sh
 		switch {
 		case slices.ContainsFunc(tables, func(t table) bool { return slices.Equal(t.name, use.Name) }):
 			continue
-		case use.File || aliasPrefix.MatchString(text[use.Offset:]):
+		case use.File || aliasPrefix().MatchString(text[use.Offset:]):
 			complete = false
 			continue
 		case input != nil && slices.Equal(use.Name, []string{inputTable}):
@@ -223,7 +223,7 @@ func (w *walk) tablesOf(step *parser.Step, q query, head, tail string, input *sh
 }
 
 // aliasPrefix is DuckDB's "from alias: table".
-var aliasPrefix = regexp.MustCompile(`^("[^"]*"|\w+)\s*:`)
+var aliasPrefix = lazy.Regexp(`^("[^"]*"|\w+)\s*:`)
 
 var clauses = []string{"select", "from", "as", "where", "and", "or", "group", "order", "by", "having", "limit", "join", "on", "case", "when", "then", "else", "end", "is", "not", "null"}
 

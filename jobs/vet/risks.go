@@ -1,12 +1,12 @@
 package vet
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/jobs"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
@@ -54,14 +54,14 @@ func (w *walk) followsWindow(step *parser.Step) bool {
 		slices.ContainsFunc(jobs.VariablesOf(step), func(name string) bool { return variables.IsWindow(name) || name == w.Job.StampVariable })
 }
 
-var notInName = regexp.MustCompile(`[^\pL\pN_]+`)
+var notInName = lazy.Regexp(`[^\pL\pN_]+`)
 
 func (w *walk) warnIfUnread(step *parser.Step, later []*parser.Step) {
 	name := tempKey(step.Target.Value("tableName"))
-	if notInName.MatchString(name) || jobs.Executes(step) || step.Source.Connector.SetsVariables || step.FailWhenEmpty || step.SkipFollowingWhenEmpty || len(step.Checks.Rules) > 0 {
+	if notInName().MatchString(name) || jobs.Executes(step) || step.Source.Connector.SetsVariables || step.FailWhenEmpty || step.SkipFollowingWhenEmpty || len(step.Checks.Rules) > 0 {
 		return
 	}
-	mentions := func(text string) bool { return slices.Contains(notInName.Split(strings.ToLower(text), -1), name) }
+	mentions := func(text string) bool { return slices.Contains(notInName().Split(strings.ToLower(text), -1), name) }
 	var mistaken *parser.Step
 	for _, other := range later {
 		text := keyText(other.Source) + other.LoopOver
@@ -73,7 +73,7 @@ func (w *walk) warnIfUnread(step *parser.Step, later []*parser.Step) {
 		} else if mistaken == nil && mentions(other.SQL) {
 			mistaken = other
 		}
-		if mentions(text) || runsScript(other) || computedTable.MatchString(other.SQL) || other.Source.Connector == local.Temp && strings.Contains(keyText(other.Source), "${") {
+		if mentions(text) || runsScript(other) || computedTable().MatchString(other.SQL) || other.Source.Connector == local.Temp && strings.Contains(keyText(other.Source), "${") {
 			return
 		}
 	}
@@ -85,14 +85,14 @@ func (w *walk) warnIfUnread(step *parser.Step, later []*parser.Step) {
 }
 
 // computedTable finds a table whose name has a variable.
-var computedTable = regexp.MustCompile("(?i)\\b(from|join)\\s+[`\"]?\\w*\\$\\{")
+var computedTable = lazy.Regexp("(?i)\\b(from|join)\\s+[`\"]?\\w*\\$\\{")
 
 // placeholder finds a variable as shells, Python and Airflow write one. Here that is plain text.
-var placeholder = regexp.MustCompile(`(?:^|[^$#{}])((?:\$|\{\{? *)([A-Z_]+|ds)\b *\}*)`)
+var placeholder = lazy.Regexp(`(?:^|[^$#{}])((?:\$|\{\{? *)([A-Z_]+|ds)\b *\}*)`)
 
 func (w *walk) warnOfPlaceholders(step *parser.Step) {
 	look := func(text string, at parser.Pos) {
-		for _, found := range placeholder.FindAllStringSubmatch(text, -1) {
+		for _, found := range placeholder().FindAllStringSubmatch(text, -1) {
 			if name := found[2]; name == "ds" && strings.HasPrefix(found[1], "{{") {
 				w.Warn(at, "%s is no variable here, and stays as it is; write ${YEAR}-${MONTH}-${DAY}", found[1])
 			} else if variables.IsWindow(name) {
@@ -101,7 +101,7 @@ func (w *walk) warnOfPlaceholders(step *parser.Step) {
 		}
 	}
 	for _, token := range step.SQLDialect.Code(step.SQL) {
-		if token.Kind == sql.String && placeholder.MatchString(token.Text) {
+		if token.Kind == sql.String && placeholder().MatchString(token.Text) {
 			look(token.Text, step.SQLPos.After(step.SQL[:token.Offset]))
 		}
 	}
@@ -154,8 +154,8 @@ func operatorBefore(tokens []sql.Token, i int) sql.Token {
 }
 
 var (
-	secretName  = regexp.MustCompile(`(?i)^[\w.-]*(password|passwd|pwd|secret|token|authorization|api[_-]?key)(=|$)`)
-	secretInURL = regexp.MustCompile(`(?i)://[^/\s:]*:[^/\s@$]+@|[?&](password|api_?key|access_token|token|secret)=[^$&]`)
+	secretName  = lazy.Regexp(`(?i)^[\w.-]*(password|passwd|pwd|secret|token|authorization|api[_-]?key)(=|$)`)
+	secretInURL = lazy.Regexp(`(?i)://[^/\s:]*:[^/\s@$]+@|[?&](password|api_?key|access_token|token|secret)=[^$&]`)
 )
 
 func holdsSecret(setting parser.KeySetting) bool {
@@ -163,5 +163,5 @@ func holdsSecret(setting parser.KeySetting) bool {
 	if name == "options" {
 		name = setting.Value
 	}
-	return secretInURL.MatchString(setting.Value) || secretName.MatchString(name) && !strings.Contains(setting.Value, "${") && !strings.HasSuffix(setting.Value, "=")
+	return secretInURL().MatchString(setting.Value) || secretName().MatchString(name) && !strings.Contains(setting.Value, "${") && !strings.HasSuffix(setting.Value, "=")
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
 	"github.com/etl-run/etl/datasource/local"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/jobs"
@@ -78,14 +78,14 @@ func (w *walk) lookUp(step *parser.Step, name []string, at func() parser.Pos) sh
 	found, err := catalog.Describe(w.ctx, stored)
 	if err == nil && len(found.Columns) > 0 && !w.mayChange(table, true) {
 		return shape{found.Columns, true}
-	} else if errors.Is(err, datasource.ErrNoTable) && len(name) == 1 && !step.Source.Connector.InCatalog && !builtIn.MatchString(table) && !w.mayChange(table, false) {
+	} else if errors.Is(err, datasource.ErrNoTable) && len(name) == 1 && !step.Source.Connector.InCatalog && !builtIn().MatchString(table) && !w.mayChange(table, false) {
 		w.reportMissing(step, table, at)
 	}
 	return shape{}
 }
 
 // builtIn matches the views that DuckDB brings along, and the files that it reads as tables.
-var builtIn = regexp.MustCompile(`^(duckdb|pg|sqlite|pragma)_|[./]`)
+var builtIn = lazy.Regexp(`^(duckdb|pg|sqlite|pragma)_|[./]`)
 
 // mayChange reports whether a warehouse table may be made, or given other columns, before the present step reads it.
 func (w *walk) mayChange(table string, exists bool) bool {
@@ -109,7 +109,7 @@ type Change struct {
 	reshapes bool
 }
 
-var defines = regexp.MustCompile(`(?i)\b(create|alter|replace)\b`)
+var defines = lazy.Regexp(`(?i)\b(create|alter|replace)\b`)
 
 // Changes returns what steps may do to the warehouse's tables.
 func Changes(steps []*parser.Step) (changes []Change) {
@@ -125,7 +125,7 @@ func Changes(steps []*parser.Step) (changes []Change) {
 			}
 			changes = append(changes, Change{file, table, strings.EqualFold(step.Target.Value("onNewColumn"), "add")})
 		}
-		if step.SQLDialect == sql.Spark && defines.MatchString(step.SQL) && !sql.Spark.IsQuery(step.SQL) {
+		if step.SQLDialect == sql.Spark && defines().MatchString(step.SQL) && !sql.Spark.IsQuery(step.SQL) {
 			changes = append(changes, Change{file, strings.ToLower(step.SQL), true})
 		}
 	}

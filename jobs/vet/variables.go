@@ -3,10 +3,10 @@ package vet
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/jobs/variables"
 	"github.com/etl-run/etl/parser"
 	"github.com/etl-run/etl/sql"
@@ -137,12 +137,12 @@ func (q query) place(offset int) parser.Pos {
 	return fault.Pos
 }
 
-var reference = regexp.MustCompile(`\$\{[^}]*\}`)
+var reference = lazy.Regexp(`\$\{[^}]*\}`)
 
 func (w *walk) expandSQL(s *scope, text string, at parser.Pos, dialect sql.Dialect) query {
 	q := query{dialect: dialect, at: at}
 	var err error
-	w.expand(s, strings.Join(reference.FindAllString(text, -1), ""), func() error {
+	w.expand(s, strings.Join(reference().FindAllString(text, -1), ""), func() error {
 		q.Expanded, err = s.SQL(text, at, dialect)
 		return err
 	})
@@ -150,7 +150,7 @@ func (w *walk) expandSQL(s *scope, text string, at parser.Pos, dialect sql.Diale
 		q.form = guessed
 		return q
 	}
-	places := reference.FindAllStringIndex(text, -1)
+	places := reference().FindAllStringIndex(text, -1)
 	if places == nil {
 		return q
 	}

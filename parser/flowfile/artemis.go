@@ -70,7 +70,7 @@ func (e entry) brokers() []string {
 	for i, broker := range brokers {
 		brokers[i] = strings.TrimPrefix(broker, "tcp://")
 		host, port, _ := net.SplitHostPort(brokers[i])
-		if _, err := strconv.ParseUint(port, 10, 16); (host == "" || err != nil) && broker != "" && !reference.MatchString(broker) {
+		if _, err := strconv.ParseUint(port, 10, 16); (host == "" || err != nil) && broker != "" && !reference().MatchString(broker) {
 			e.must(`list the brokers as host:port, such as "mq1:61616,mq2:61616"`)
 		}
 	}

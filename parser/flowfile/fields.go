@@ -3,11 +3,11 @@ package flowfile
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/parser"
@@ -131,7 +131,7 @@ func otherNames(fields []Field, except string) []string {
 
 var (
 	// numberText captures a number without what JSON forbids before its digits.
-	numberText  = regexp.MustCompile(`^(?:\+|(-))?0*(\d+(?:\.\d+)?(?:[eE][-+]?\d{1,4})?)$`)
+	numberText  = lazy.Regexp(`^(?:\+|(-))?0*(\d+(?:\.\d+)?(?:[eE][-+]?\d{1,4})?)$`)
 	integerBits = map[string]int{"short": 16, "integer": 32, "long": 64, "date": 64, "time": 64, "timestamp": 64}
 )
 
@@ -177,7 +177,7 @@ func (e entry) appendJSON(out []byte, kind string) []byte {
 	case kind == "string" || kind == "json":
 		return appendString(out, x.text)
 	}
-	number := numberText.FindStringSubmatch(strings.TrimSpace(x.text))
+	number := numberText().FindStringSubmatch(strings.TrimSpace(x.text))
 	if number == nil {
 		e.must("be a number, as the field's type is %s", kind)
 		return out

@@ -3,23 +3,23 @@ package flowfile
 import (
 	"math/big"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/etl-run/etl/internal/keys"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/internal/suggest"
 	"github.com/etl-run/etl/parser/hocon"
 )
 
 var (
-	reference = regexp.MustCompile(`\$\{(env|file|vault):[^{}]+\}`)
-	variable  = regexp.MustCompile(`\$\{[A-Za-z0-9_]+\}`)
+	reference = lazy.Regexp(`\$\{(env|file|vault):[^{}]+\}`)
+	variable  = lazy.Regexp(`\$\{[A-Za-z0-9_]+\}`)
 	// ciphertext is how the vendor and its libraries mark an encrypted value.
-	ciphertext = regexp.MustCompile(`^(enc:|ENC\(.*\)$|\$\{decode:)`)
+	ciphertext = lazy.Regexp(`^(enc:|ENC\(.*\)$|\$\{decode:)`)
 )
 
 const useReference = "write the value as ${env:NAME}, ${file:PATH} or ${vault:PATH#KEY}"
@@ -55,10 +55,10 @@ func (e entry) expand() expansion {
 func (e entry) fillIn() expansion {
 	written := e.value.Text
 	x := expansion{written, true, e.value.Private}
-	unread := reference.ReplaceAllString(written, "")
+	unread := reference().ReplaceAllString(written, "")
 	if e.yaml[e.value.Pos.File] {
-		unread = variable.ReplaceAllString(unread, "")
-		x.text = variable.ReplaceAllStringFunc(written, func(use string) string {
+		unread = variable().ReplaceAllString(unread, "")
+		x.text = variable().ReplaceAllStringFunc(written, func(use string) string {
 			text, ok := hocon.Getenv(e.Environ, use[2:len(use)-1])
 			if !ok {
 				e.fail(e.pos, "%s has %s, and that environment variable is not set", e.key, use)
@@ -69,10 +69,10 @@ func (e entry) fillIn() expansion {
 			return text
 		})
 	}
-	if strings.Contains(unread, "${") && !x.private && !ciphertext.MatchString(written) {
+	if strings.Contains(unread, "${") && !x.private && !ciphertext().MatchString(written) {
 		e.warn(e.pos, "%s has a ${ that is taken as text; for a variable, write ${env:NAME}", e.key)
 	}
-	if x.known && reference.MatchString(written) {
+	if x.known && reference().MatchString(written) {
 		if e.Resolve == nil {
 			return expansion{x.text, false, true}
 		}
@@ -109,7 +109,7 @@ func (e entry) hint(known []string) string { return suggest.Hint(e.text(), known
 
 func (e entry) secret() secret.Value {
 	text := e.text()
-	if e.is(hocon.Scalar) && ciphertext.MatchString(e.value.Text) {
+	if e.is(hocon.Scalar) && ciphertext().MatchString(e.value.Text) {
 		e.fail(e.pos, "%s is encrypted in a way that etl cannot read; %s", e.key, useReference)
 	}
 	return secret.New(text)
@@ -192,7 +192,7 @@ func (e entry) integer(fallback, least, most int) int {
 }
 
 var (
-	durationText  = regexp.MustCompile(`^\s*(\d+(?:\.\d+)?)\s*([a-z]*)\s*$`)
+	durationText  = lazy.Regexp(`^\s*(\d+(?:\.\d+)?)\s*([a-z]*)\s*$`)
 	durationUnits = []struct {
 		unit  time.Duration
 		names string
@@ -211,7 +211,7 @@ var (
 func (e entry) duration(fallback time.Duration) time.Duration {
 	const mostDigits = 40
 	x := e.expand()
-	if parts := durationText.FindStringSubmatch(x.text); parts != nil && len(parts[1]) <= mostDigits {
+	if parts := durationText().FindStringSubmatch(x.text); parts != nil && len(parts[1]) <= mostDigits {
 		for _, u := range durationUnits {
 			if slices.Contains(strings.Split(u.names, " "), parts[2]) {
 				amount, _ := new(big.Rat).SetString(parts[1])

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"math"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/etl-run/etl/datasource/event"
 	"github.com/etl-run/etl/datasource/kafka"
 	"github.com/etl-run/etl/datasource/statement"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/parser/ruby"
 )
@@ -102,7 +102,7 @@ func (l *loader) elasticsearchSink(o *object, m *Mapping) event.SinkConfig {
 	}
 	hosts := o.need("host")
 	for _, host := range hosts.words() {
-		if u, err := url.Parse(host); host != "" && !reference.MatchString(host) && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		if u, err := url.Parse(host); host != "" && !reference().MatchString(host) && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 			hosts.must("list URLs, such as http://search:9200")
 		}
 		sink.Hosts = append(sink.Hosts, secret.New(host))
@@ -115,7 +115,7 @@ func (l *loader) elasticsearchSink(o *object, m *Mapping) event.SinkConfig {
 	dsl := o.get("dsl")
 	if x := dsl.expand(); x.known && strings.TrimSpace(x.text) != "" && strings.TrimSpace(x.text) != wholeRecord {
 		m.Body = x.text
-		if text := strings.ReplaceAll(x.text, wholeRecord, `{"":0}`); placeholder.MatchString(text) {
+		if text := strings.ReplaceAll(x.text, wholeRecord, `{"":0}`); placeholder().MatchString(text) {
 			dsl.must("have no placeholder but %s; pass the record as a script's params to use its fields", wholeRecord)
 		} else if !json.Valid([]byte(text)) {
 			dsl.must("be JSON in which %s, without quotes, stands for the record", wholeRecord)
@@ -130,8 +130,8 @@ const (
 )
 
 var (
-	placeholder = regexp.MustCompile(`%\{([^{}]*)\}`)
-	urlScheme   = regexp.MustCompile(`^(?:jdbc:)?(\w+):`)
+	placeholder = lazy.Regexp(`%\{([^{}]*)\}`)
+	urlScheme   = lazy.Regexp(`^(?:jdbc:)?(\w+):`)
 	urlSystems  = map[string]string{"postgresql": "postgres", "postgres": "postgres", "mysql": "mysql", "mariadb": "mysql", "sqlite": "sqlite"}
 	urlExamples = map[string]string{"postgres": "jdbc:postgresql://host:5432/db", "mysql": "jdbc:mysql://host:3306/db", "sqlite": sqlitePath + "file.db"}
 )
@@ -140,7 +140,7 @@ var (
 func (e entry) databaseURL(systems ...string) secret.Value {
 	given := e.secret()
 	text, system := strings.TrimSpace(given.Reveal()), ""
-	scheme := urlScheme.FindStringSubmatch(text)
+	scheme := urlScheme().FindStringSubmatch(text)
 	if scheme != nil {
 		system = urlSystems[scheme[1]]
 	}
@@ -201,7 +201,7 @@ func (l *loader) statementSink(o *object, system string, m *Mapping) event.SinkC
 func placeholders(sql Code) []*ruby.Field {
 	var uses []*ruby.Field
 	pos, done := sql.Pos, 0
-	for _, at := range placeholder.FindAllStringSubmatchIndex(sql.Text, -1) {
+	for _, at := range placeholder().FindAllStringSubmatchIndex(sql.Text, -1) {
 		pos, done = pos.After(sql.Text[done:at[0]]), at[0]
 		if name := strings.TrimSpace(sql.Text[at[2]:at[3]]); !strings.HasPrefix(name, "*") {
 			uses = append(uses, &ruby.Field{Name: name, Pos: pos})

@@ -2,7 +2,6 @@ package flowfile
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/etl-run/etl/datasource/event"
 	"github.com/etl-run/etl/datasource/kafka"
 	"github.com/etl-run/etl/datasource/lines"
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/parser/hocon"
 )
@@ -33,9 +33,9 @@ func (l *loader) config(e entry) *object {
 }
 
 var (
-	ibmMQ          = regexp.MustCompile(`(?i)^(ibm.*|w?mq)$`)
-	eventDiscovery = regexp.MustCompile(`(?i)^(event[-_. ]?)?discovery`)
-	vaultSetting   = regexp.MustCompile(`(?i)vault`)
+	ibmMQ          = lazy.Regexp(`(?i)^(ibm.*|w?mq)$`)
+	eventDiscovery = lazy.Regexp(`(?i)^(event[-_. ]?)?discovery`)
+	vaultSetting   = lazy.Regexp(`(?i)vault`)
 )
 
 const noDiscovery = `Event Discovery is not supported; use type kafka, with the brokers in "bootstrap.servers"`
@@ -45,9 +45,9 @@ func (l *loader) transport(config *object, more ...string) string {
 	kind := config.get("type")
 	switch {
 	case config.quiet:
-	case ibmMQ.MatchString(kind.text()):
+	case ibmMQ().MatchString(kind.text()):
 		l.fail(kind.pos, "IBM MQ is not supported; bridge the queue to Kafka or Artemis, and use type kafka or artemis_mq")
-	case eventDiscovery.MatchString(kind.text()):
+	case eventDiscovery().MatchString(kind.text()):
 		l.fail(kind.pos, noDiscovery)
 	default:
 		return kind.choice("kafka", append([]string{"kafka", "file", "file-stream", "artemis_mq"}, more...)...)
@@ -141,7 +141,7 @@ func (l *loader) properties(prefix string, fields []hocon.Field) []kafka.Propert
 		e := l.entry(prefix+f.Key, f.Value)
 		switch {
 		case !e.isSet() || !l.spend(entrySize+len(e.key), f.Pos) || l.refuseVault(f):
-		case eventDiscovery.MatchString(e.key):
+		case eventDiscovery().MatchString(e.key):
 			l.fail(f.Pos, noDiscovery)
 		case e.is(hocon.Object):
 			properties = append(properties, l.properties(e.key+".", e.object().fields)...)
@@ -158,7 +158,7 @@ func (l *loader) properties(prefix string, fields []hocon.Field) []kafka.Propert
 
 // refuseVault reports whether f is one of the vendor's Vault settings, which are not documented.
 func (l *loader) refuseVault(f hocon.Field) bool {
-	is := vaultSetting.MatchString(f.Key)
+	is := vaultSetting().MatchString(f.Key)
 	if is {
 		l.fail(f.Pos, "Vault settings are not read from a flow; remove %q, and write each secret as ${vault:PATH#KEY}", f.Key)
 	}

@@ -2,10 +2,10 @@ package hocon
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/parser"
 )
 
@@ -45,10 +45,10 @@ func (s *shape) position() parser.Pos        { return s.Pos }
 
 var (
 	// exponent is the only unquoted text that may hold a +.
-	exponent = regexp.MustCompile(`^-?\d+(\.\d+)?[eE]\+\d`)
+	exponent = lazy.Regexp(`^-?\d+(\.\d+)?[eE]\+\d`)
 	// secretReference is no HOCON, which has no : in a substitution. It stays text for the caller to expand.
-	secretReference = regexp.MustCompile(`^\$\{(env|file|vault):[^{}\n]+\}`)
-	includeStart    = regexp.MustCompile(`^include\s+("|(required|file|classpath|url)\()`)
+	secretReference = lazy.Regexp(`^\$\{(env|file|vault):[^{}\n]+\}`)
+	includeStart    = lazy.Regexp(`^include\s+("|(required|file|classpath|url)\()`)
 )
 
 type fileParser struct {
@@ -112,7 +112,7 @@ func (p *fileParser) sequence(closer string, element func() error) error {
 func (p *fileParser) object(closer string) (*objectTerm, error) {
 	object := &objectTerm{pos: p.pos}
 	return object, p.sequence(closer, func() error {
-		if includeStart.MatchString(p.rest) {
+		if includeStart().MatchString(p.rest) {
 			fields, err := p.includeStatement()
 			object.fields = append(object.fields, fields...)
 			return err
@@ -188,7 +188,7 @@ func (p *fileParser) term() (term, error) {
 		scalar.Text, scalar.TextPos, err = p.quoted()
 		return &shape{Value: scalar}, err
 	case p.at("${"):
-		if scalar.Text = p.take(len(secretReference.FindString(p.rest))); scalar.Text == "" {
+		if scalar.Text = p.take(len(secretReference().FindString(p.rest))); scalar.Text == "" {
 			return p.substitution()
 		}
 	default:

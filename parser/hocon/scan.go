@@ -60,7 +60,7 @@ func (s *scanner) word(inPath bool) string {
 	const reserved = "$\"{}[]:=,+#`^?!@*&\\"
 	n := 0
 	if !inPath {
-		n = len(exponent.FindString(s.rest))
+		n = len(exponent().FindString(s.rest))
 	}
 	for n < len(s.rest) && !strings.HasPrefix(s.rest[n:], "//") {
 		r, width := utf8.DecodeRuneInString(s.rest[n:])

@@ -1,25 +1,26 @@
 package ruby
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 var (
 	keywords = map[string]Kind{"nil": Nil, "true": True, "false": False}
 	// A leading zero, which means octal in Ruby, is left for the caller to refuse.
-	numberPattern = regexp.MustCompile(`^-?(0|[1-9](_?\d)*)(\.\d(_?\d)*)?([eE][-+]?\d{1,3})?`)
+	numberPattern = lazy.Regexp(`^-?(0|[1-9](_?\d)*)(\.\d(_?\d)*)?([eE][-+]?\d{1,3})?`)
 )
 
 // literal returns nil if no literal comes next.
 func (r *reader) literal() *Literal {
-	name := namePattern.FindString(r.rest)
+	name := namePattern().FindString(r.rest)
 	if kind, found := keywords[name]; found {
 		r.adjacent(name)
 		return &Literal{Kind: kind}
 	}
-	if number := numberPattern.FindString(r.rest); number != "" {
+	if number := numberPattern().FindString(r.rest); number != "" {
 		r.adjacent(number)
 		kind := Integer
 		if strings.ContainsAny(number, ".eE") {

@@ -2,11 +2,11 @@ package ruby
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/parser"
 )
 
@@ -20,9 +20,9 @@ var (
 	// operators go from the loosest to the tightest.
 	operators = [][]string{{"||"}, {"&&"}, {"==", "!="}, {"<=", ">=", "<", ">"}}
 
-	namePattern  = regexp.MustCompile(`^[\pL_][\pL\pM\pN_]*\??`)
-	indexPattern = regexp.MustCompile(`^-?(0|[1-9]\d{0,8})\b`)
-	tokenPattern = regexp.MustCompile(`^([\pL\pN_]{1,30}|[-+*/%=~<>&|^!]{1,3}|.)`)
+	namePattern  = lazy.Regexp(`^[\pL_][\pL\pM\pN_]*\??`)
+	indexPattern = lazy.Regexp(`^-?(0|[1-9]\d{0,8})\b`)
+	tokenPattern = lazy.Regexp(`^([\pL\pN_]{1,30}|[-+*/%=~<>&|^!]{1,3}|.)`)
 )
 
 // ParseCondition parses a filter, whose first character is at the given place.
@@ -89,7 +89,7 @@ func (r *reader) fail(format string, args ...any) {
 func (r *reader) expected(what string) {
 	found := "the end"
 	if r.rest != "" {
-		found = strconv.Quote(tokenPattern.FindString(r.rest))
+		found = strconv.Quote(tokenPattern().FindString(r.rest))
 	}
 	r.fail("expected %s, found %s: only a part of Ruby is supported", what, found)
 }
@@ -171,14 +171,14 @@ func (r *reader) primary() Expr {
 	if literal := r.literal(); literal != nil {
 		return literal
 	}
-	if namePattern.FindString(r.rest) != "ctx" {
+	if namePattern().FindString(r.rest) != "ctx" {
 		r.expected("ctx.FIELD, a string, a number, true, false or nil")
 		return nil
 	}
 	pos := r.pos()
 	r.adjacent("ctx")
 	r.expect(".")
-	name := namePattern.FindString(r.rest)
+	name := namePattern().FindString(r.rest)
 	if name == "" || strings.HasSuffix(name, "?") {
 		r.expected("the name of a mapped field")
 	}
@@ -187,7 +187,7 @@ func (r *reader) primary() Expr {
 }
 
 func (r *reader) call(receiver Expr) Expr {
-	call := &Call{Receiver: receiver, Method: namePattern.FindString(r.rest)}
+	call := &Call{Receiver: receiver, Method: namePattern().FindString(r.rest)}
 	if !slices.Contains(methods, call.Method) {
 		r.expected("one of the methods " + strings.Join(methods, " "))
 	}
@@ -219,7 +219,7 @@ func (r *reader) slice(receiver Expr) Expr {
 
 func (r *reader) index() int {
 	r.skipSpace()
-	digits := indexPattern.FindString(r.rest)
+	digits := indexPattern().FindString(r.rest)
 	index, err := strconv.Atoi(digits)
 	if err != nil {
 		r.expected("a whole number, as in [0..5]")

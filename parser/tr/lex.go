@@ -2,13 +2,12 @@ package tr
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/parser"
 )
 
@@ -90,7 +89,7 @@ func (l *lexer) skipBlanks() {
 
 var symbols = []string{"==", "!=", "<=", ">=", "||", "<", ">", "=", "+", "-", "*", "/", "%", "(", ")", "[", "]", "{", "}", ",", ";", ":", "."}
 
-var numberPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+(\.\d+)?([eE][+-]?\d+)?`) })
+var numberPattern = lazy.Regexp(`^\d+(\.\d+)?([eE][+-]?\d+)?`)
 
 func (l *lexer) next() token {
 	line := l.pos.Line

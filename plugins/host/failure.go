@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/etl-run/etl/internal/httpclient"
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // lastWords is the start of what a process has said as it died.
@@ -28,19 +28,19 @@ func (p *process) place() string {
 
 var (
 	// crash is how the Go runtime, and package guest, say why a process ends.
-	crash = regexp.MustCompile(`(?ms)^(?:fatal error: (.*?)|(panic: .*?))(?: \[recovered.*|\n+goroutine \d+.*|\n+runtime stack:.*|\nfatal error: .*|\z)`)
+	crash = lazy.Regexp(`(?ms)^(?:fatal error: (.*?)|(panic: .*?))(?: \[recovered.*|\n+goroutine \d+.*|\n+runtime stack:.*|\nfatal error: .*|\z)`)
 	// The interpreter reaches values by reflection, whose words would mean nothing to the script's author.
-	nilByReflection = regexp.MustCompile(`reflect: call of reflect\.Value\.\w+ on zero Value|reflect\.Value\.Call: call of nil function|reflect: Method on nil interface value`)
-	address         = regexp.MustCompile(`\w+://[^\s"]+|/[^\s"?]*\?[^\s"]+`)
+	nilByReflection = lazy.Regexp(`reflect: call of reflect\.Value\.\w+ on zero Value|reflect\.Value\.Call: call of nil function|reflect: Method on nil interface value`)
+	address         = lazy.Regexp(`\w+://[^\s"]+|/[^\s"?]*\?[^\s"]+`)
 )
 
 func (p *process) explain(words *lastWords, exit error) error {
-	match := crash.FindStringSubmatch(string(words.text))
+	match := crash().FindStringSubmatch(string(words.text))
 	if match == nil {
 		return fmt.Errorf("%s: the script's process ended before the script did: %w", p.place(), cmp.Or(exit, errors.New("no error")))
 	}
 	message := strings.TrimSpace(strings.ToValidUTF8(match[1]+match[2], "?"))
-	message = nilByReflection.ReplaceAllString(message, "nil pointer dereference")
+	message = nilByReflection().ReplaceAllString(message, "nil pointer dereference")
 	message = redact(strings.Replace(message, "panic: reflect: ", "panic: ", 1))
 	if strings.HasPrefix(message, p.Name+":") {
 		return errors.New(message)
@@ -50,7 +50,7 @@ func (p *process) explain(words *lastWords, exit error) error {
 
 // redact takes logins and query values out of the URLs in text, which net/http puts into its errors.
 func redact(text string) string {
-	return address.ReplaceAllStringFunc(text, func(url string) string {
+	return address().ReplaceAllStringFunc(text, func(url string) string {
 		url, punctuated := strings.CutSuffix(url, ":")
 		if url = httpclient.Redact(url); punctuated {
 			url += ":"

@@ -17,12 +17,13 @@ import (
 	"go/token"
 	"go/types"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
 
 	"github.com/traefik/yaegi/interp"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // Overrides replace functions of the library, by names such as "os.Exit".
@@ -136,11 +137,11 @@ func (p *Program) Function(name string) (Function, error) {
 	return Function{Value: value, Line: p.markers[object]}, err
 }
 
-var loweredPosition = regexp.MustCompile(`(\d+):\d+: `)
+var loweredPosition = lazy.Regexp(`(\d+):\d+: `)
 
 // origin finds the lowered line that a message of yaegi's is about.
 func (p *Program) origin(message string) (line, string) {
-	if match := loweredPosition.FindStringSubmatchIndex(message); match != nil {
+	if match := loweredPosition().FindStringSubmatchIndex(message); match != nil {
 		if n, _ := strconv.Atoi(message[match[2]:match[3]]); 1 <= n && n <= len(p.lines) {
 			return p.lines[n-1], message[match[1]:]
 		}

@@ -7,9 +7,10 @@ import (
 	"go/constant"
 	"go/types"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // refusal is what the lowering panics with where it could not keep the script's meaning.
@@ -34,7 +35,7 @@ func (l *lowering) guard(lower func()) (err error) {
 }
 
 // foundByReflection are methods that the library looks for in any value, and would not find.
-var foundByReflection = regexp.MustCompile(`^((Unm|M)arshal(JSON|Text|XML|XMLAttr)|AppendText|GoString)$`)
+var foundByReflection = lazy.Regexp(`^((Unm|M)arshal(JSON|Text|XML|XMLAttr)|AppendText|GoString)$`)
 
 // refuseSyntax comes before the type check, whose own errors here would mislead.
 func (l *lowering) refuseSyntax(file *ast.File) {
@@ -54,7 +55,7 @@ func (l *lowering) refuseSyntax(file *ast.File) {
 			generic = node.TypeParams != nil
 		case *ast.FuncDecl:
 			generic = node.Type.TypeParams != nil
-			if node.Recv != nil && foundByReflection.MatchString(node.Name.Name) {
+			if node.Recv != nil && foundByReflection().MatchString(node.Name.Name) {
 				panic(l.refusal("the library would ignore a script's method %s; give the field a plain type, and convert it in a function", node.Name.Name))
 			}
 		case *ast.SelectorExpr:
@@ -130,7 +131,7 @@ func (l *lowering) refuseInInterface(t, to types.Type) {
 	}
 }
 
-var verb = regexp.MustCompile(`%([-+# 0-9.]*)(.)`)
+var verb = lazy.Regexp(`%([-+# 0-9.]*)(.)`)
 
 // refuseVerbs checks the verbs that print the names of types and fields, which lowering has changed.
 func (l *lowering) refuseVerbs(call *ast.CallExpr, signature *types.Signature, values []operand) {
@@ -138,7 +139,7 @@ func (l *lowering) refuseVerbs(call *ast.CallExpr, signature *types.Signature, v
 	if at < 0 || at >= len(call.Args) || l.info.Types[call.Args[at]].Value == nil || l.info.Types[call.Args[at]].Value.Kind() != constant.String {
 		return
 	}
-	for _, match := range verb.FindAllStringSubmatch(constant.StringVal(l.info.Types[call.Args[at]].Value), -1) {
+	for _, match := range verb().FindAllStringSubmatch(constant.StringVal(l.info.Types[call.Args[at]].Value), -1) {
 		if match[2] == "%" {
 			continue
 		}

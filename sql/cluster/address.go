@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/secret"
 	"github.com/etl-run/etl/internal/tlsstore"
 )
@@ -27,7 +27,7 @@ type Address struct {
 	headers        map[string]secret.Value
 }
 
-var headerName = regexp.MustCompile(`^[a-z0-9_.-]+$`)
+var headerName = lazy.Regexp(`^[a-z0-9_.-]+$`)
 
 // ParseAddress reads sc://host:port/;name=value;…. If set, token takes the place of
 // the URL's, and authorities are the certificates to trust. No error quotes the URL.
@@ -46,7 +46,7 @@ func ParseAddress(connection, token secret.Value, authorities []byte) (Address, 
 		name, written, ok := strings.Cut(parameter, "=")
 		value, err := url.PathUnescape(written)
 		switch name = strings.ToLower(name); {
-		case !ok || err != nil || !headerName.MatchString(name):
+		case !ok || err != nil || !headerName().MatchString(name):
 			return Address{}, fmt.Errorf("parameter %d has to be name=value, with %%3B for a semicolon and %%25 for a percent sign", i+1)
 		case name == "session_id":
 			return Address{}, errors.New("session_id cannot be set, since each run has a session of its own")

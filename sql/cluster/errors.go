@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // ErrUnavailable marks a failure of the cluster, not of the job, so that a retry may succeed.
@@ -26,10 +27,10 @@ func (f *failure) Error() string { return f.message }
 
 var (
 	// The message ends where its SQL state, position, plan or stack trace starts.
-	messageEnd = regexp.MustCompile(`\s*SQLSTATE: \w{5}|; line \d+ pos \d+|\s*\(line \d+, pos \d+\)|\s*== SQL|;\n|\n\s+at |\s*Driver stacktrace:`)
-	taskPrefix = regexp.MustCompile(`^(?s)Job aborted due to stage failure: .*?\(TID \d+\) \([^)]*\): (?:[\w.$]+(?:Exception|Error): )?`)
-	position   = regexp.MustCompile(`\bline (\d+),? (pos|position) (\d+)`)
-	lostWork   = regexp.MustCompile(`INVALID_HANDLE\.|INVALID_CURSOR\.|CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND|ExecutorLostFailure|FetchFailed|` +
+	messageEnd = lazy.Regexp(`\s*SQLSTATE: \w{5}|; line \d+ pos \d+|\s*\(line \d+, pos \d+\)|\s*== SQL|;\n|\n\s+at |\s*Driver stacktrace:`)
+	taskPrefix = lazy.Regexp(`^(?s)Job aborted due to stage failure: .*?\(TID \d+\) \([^)]*\): (?:[\w.$]+(?:Exception|Error): )?`)
+	position   = lazy.Regexp(`\bline (\d+),? (pos|position) (\d+)`)
+	lostWork   = lazy.Regexp(`INVALID_HANDLE\.|INVALID_CURSOR\.|CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND|ExecutorLostFailure|FetchFailed|` +
 		`SparkContext was shut down|stopped SparkContext|Master removed our application`)
 )
 
@@ -53,7 +54,7 @@ func (s *session) explain(ctx context.Context, err error) error {
 		return fmt.Errorf("%s is not a Spark Connect server: %s", s.address.hostPort, text)
 	default:
 		f := parseFailure(text)
-		if lostWork.MatchString(f.message) {
+		if lostWork().MatchString(f.message) {
 			return fmt.Errorf("%w: it has lost this run's work: %s", ErrUnavailable, f.message)
 		}
 		return f
@@ -61,14 +62,14 @@ func (s *session) explain(ctx context.Context, err error) error {
 }
 
 func parseFailure(text string) *failure {
-	text = strings.TrimSpace(taskPrefix.ReplaceAllString(text, ""))
-	end := messageEnd.FindStringIndex(text)
+	text = strings.TrimSpace(taskPrefix().ReplaceAllString(text, ""))
+	end := messageEnd().FindStringIndex(text)
 	if end == nil {
 		return &failure{message: text}
 	}
 	f := &failure{message: text[:end[0]]}
 	// A position that follows the name of a view or function is not in the statement.
-	if at := position.FindStringSubmatch(text[end[0]:]); at != nil && !strings.Contains(text, "== SQL of ") {
+	if at := position().FindStringSubmatch(text[end[0]:]); at != nil && !strings.Contains(text, "== SQL of ") {
 		f.line, _ = strconv.Atoi(at[1]) // The pattern admits only digits.
 		if f.column, _ = strconv.Atoi(at[3]); at[2] == "position" {
 			f.column--

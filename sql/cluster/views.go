@@ -3,12 +3,12 @@ package cluster
 import (
 	"context"
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql"
 	"github.com/etl-run/etl/sql/cluster/wire"
@@ -45,9 +45,9 @@ func (e *Engine) Store(ctx context.Context, name string, in rows.Stream, meter *
 }
 
 var (
-	scanNode = regexp.MustCompile(`^[ :+-]*(\*\(\d+\) )?(Project|Filter|Union|ColumnarToRow|FileScan (parquet|orc)|Scan ExistingRDD|Range|LocalTableScan)\b`)
+	scanNode = lazy.Regexp(`^[ :+-]*(\*\(\d+\) )?(Project|Filter|Union|ColumnarToRow|FileScan (parquet|orc)|Scan ExistingRDD|Range|LocalTableScan)\b`)
 	// unstable matches what may differ or fail on a second evaluation, and a list that Spark has cut short.
-	unstable = regexp.MustCompile(`(?i)\b(rand\w*|uniform|uuid|shuffle|now|curdate|current_(date|time\w*)|localtimestamp|monotonically_increasing_id|` +
+	unstable = lazy.Regexp(`(?i)\b(rand\w*|uniform|uuid|shuffle|now|curdate|current_(date|time\w*)|localtimestamp|monotonically_increasing_id|` +
 		`spark_partition_id|(try_)?reflect|java_method|raise_error|assert_true|hive\w*udf\S*)\(|udf|more fields`)
 )
 
@@ -56,11 +56,11 @@ var (
 func (e *Engine) isScan(ctx context.Context, plan *wire.Relation) bool {
 	plans, err := e.session.plans(ctx, plan)
 	_, physical, found := strings.Cut(plans, "== Physical Plan ==\n")
-	if err != nil || !found || unstable.MatchString(plans) {
+	if err != nil || !found || unstable().MatchString(plans) {
 		return false
 	}
 	for line := range strings.Lines(strings.TrimSpace(physical)) {
-		if !scanNode.MatchString(line) {
+		if !scanNode().MatchString(line) {
 			return false
 		}
 	}

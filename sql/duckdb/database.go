@@ -47,6 +47,13 @@ var openFiles = struct {
 }{byPath: map[string]*database{}}
 
 func acquireDatabase(config Config) (*database, error) {
+	if config.Path == "" { // It is shared with nobody, so several may start at once.
+		db, err := openDatabase(config)
+		if err == nil {
+			db.users++
+		}
+		return db, err
+	}
 	openFiles.Lock()
 	defer openFiles.Unlock()
 	db := openFiles.byPath[config.Path]
@@ -55,9 +62,7 @@ func acquireDatabase(config Config) (*database, error) {
 		if db, err = openDatabase(config); err != nil {
 			return nil, err
 		}
-		if config.Path != "" {
-			openFiles.byPath[config.Path] = db
-		}
+		openFiles.byPath[config.Path] = db
 	}
 	db.users++
 	return db, nil

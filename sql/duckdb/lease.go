@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // nullType finds the type of NULL in DuckDB's messages about overloads and casts.
-var nullType = regexp.MustCompile(`(best candidate function.*|-> )"NULL"`)
+var nullType = lazy.Regexp(`(best candidate function.*|-> )"NULL"`)
 
 // quotedSQL finds where DuckDB's messages quote the statement, or advise on its settings.
-var quotedSQL = regexp.MustCompile(`(?s)\s*\n(LINE \d+:|Use "SET ).*| when casting from source column _\d+`)
+var quotedSQL = lazy.Regexp(`(?s)\s*\n(LINE \d+:|Use "SET ).*| when casting from source column _\d+`)
 
 var errUntyped = errors.New("a column without any value has no type; cast it, or declare it with the source's key columns")
 
@@ -83,13 +84,13 @@ func (l *lease) consume(ctx context.Context, statement string) (int64, error) {
 }
 
 func (l *lease) explain(err error) error {
-	if l.generated && err != nil && quotedSQL.MatchString(err.Error()) {
-		err = errors.New(quotedSQL.ReplaceAllString(err.Error(), ""))
+	if l.generated && err != nil && quotedSQL().MatchString(err.Error()) {
+		err = errors.New(quotedSQL().ReplaceAllString(err.Error(), ""))
 	}
 	for _, f := range l.feeds {
 		err = f.explain(err)
 	}
-	if err != nil && !errors.Is(err, errUntyped) && nullType.MatchString(err.Error()) {
+	if err != nil && !errors.Is(err, errUntyped) && nullType().MatchString(err.Error()) {
 		return fmt.Errorf("%w: %w", errUntyped, err)
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/sql/spark/expr"
 	"github.com/etl-run/etl/sql/spark/syntax"
 )
@@ -150,7 +151,7 @@ func (t *translator) expandStars(items []syntax.Item, s scope) (expanded []synta
 		var columns []syntax.Expr
 		if star, ok := item.Expr.(*syntax.Star); ok {
 			columns = t.expand(star, s)
-		} else if name, ok := item.Expr.(*syntax.Name); ok && t.regexColumns && name.Quoted && item.Alias == "" && notInNames.MatchString(ownName(name)) {
+		} else if name, ok := item.Expr.(*syntax.Name); ok && t.regexColumns && name.Quoted && item.Alias == "" && notInNames().MatchString(ownName(name)) {
 			columns = t.expandPattern(name, s)
 		} else {
 			expanded = append(expanded, item)
@@ -198,7 +199,7 @@ func (t *translator) expand(star *syntax.Star, s scope) (columns []syntax.Expr) 
 // SharpETL, a script that holds it has its quoted names read as patterns.
 const allBut = "+.+"
 
-var notInNames = regexp.MustCompile(`[^\pL\d_]`)
+var notInNames = lazy.Regexp(`[^\pL\d_]`)
 
 func (t *translator) expandPattern(name *syntax.Name, s scope) []syntax.Expr {
 	// The possessive group never gives back what it has matched, and .+ needs something after it.

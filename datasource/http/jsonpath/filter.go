@@ -14,6 +14,8 @@ import (
 	"github.com/PaesslerAG/gval"
 	"github.com/PaesslerAG/jsonpath"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // filter is the condition in [?(…)]. Its operands are taken out and evaluated
@@ -30,9 +32,9 @@ type operand func(item any, root func() any) any
 const regexPattern = `/((?:[^/\\]|\\.)+)/([ims]*)`
 
 var (
-	operator = regexp.MustCompile(`^(\s+|[()]|[=!<>]=|=~|[<>!]|&&|\|\|)`)
-	call     = regexp.MustCompile(`\d\s*\(`)
-	literal  = regexp.MustCompile(`^(?:` + regexPattern + `|` + quotedPattern + `|true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)`)
+	operator = lazy.Regexp(`^(\s+|[()]|[=!<>]=|=~|[<>!]|&&|\|\|)`)
+	call     = lazy.Regexp(`\d\s*\(`)
+	literal  = lazy.Regexp(`^(?:` + regexPattern + `|` + quotedPattern + `|true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)`)
 
 	paths = gval.NewLanguage(jsonpath.Language(), gval.Function("fromEnd", func(list []any, n float64) float64 { return float64(len(list)) - n }))
 
@@ -54,7 +56,7 @@ var (
 func parseFilter(text string) (_ *filter, err error) {
 	f, outline := &filter{operands: map[string]operand{}}, ""
 	for rest := text; rest != ""; {
-		if sign := operator.FindString(rest); sign != "" {
+		if sign := operator().FindString(rest); sign != "" {
 			outline, rest = outline+sign+" ", rest[len(sign):]
 			continue
 		}
@@ -67,7 +69,7 @@ func parseFilter(text string) (_ *filter, err error) {
 		}
 		outline += name + " "
 	}
-	if f.condition, err = conditions.NewEvaluable(outline); err != nil || call.MatchString(outline) { // Its message is about the outline.
+	if f.condition, err = conditions.NewEvaluable(outline); err != nil || call().MatchString(outline) { // Its message is about the outline.
 		return nil, fmt.Errorf("the filter %s lacks a value, an operator or a parenthesis", text)
 	}
 	return f, nil
@@ -78,7 +80,7 @@ func parseOperand(text string) (_ operand, rest string, err error) {
 		return parseReference(text)
 	}
 	var value any
-	match := literal.FindStringSubmatch(text)
+	match := literal().FindStringSubmatch(text)
 	switch {
 	case match == nil:
 		return nil, "", fmt.Errorf("cannot read %q; a filter has paths, literals, == != < <= > >= =~ && || ! and parentheses", text)

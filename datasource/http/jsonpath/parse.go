@@ -5,11 +5,12 @@ package jsonpath
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/etl-run/etl/internal/lazy"
 )
 
 // Path is a parsed JSONPath. It is safe for concurrent use.
@@ -39,13 +40,13 @@ func (s step) single() bool { return !s.deep && len(s.names)+len(s.indexes) == 1
 const quotedPattern = `'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"`
 
 var (
-	dotted    = regexp.MustCompile(`^\.?\.(\*|[^\s.\[\]()*,'"=!<>&|]+)`)
-	quoted    = regexp.MustCompile(quotedPattern)
-	nameList  = regexp.MustCompile(`^(?:` + quotedPattern + `)(?:\s*,\s*(?:` + quotedPattern + `))*$`)
-	indexList = regexp.MustCompile(`^-?\d{1,9}(\s*,\s*-?\d{1,9})*$`)
-	sliceForm = regexp.MustCompile(`^(-?\d{1,9})?\s*:\s*(-?\d{1,9})?(?:\s*:\s*([1-9]\d{0,8})?)?$`)
+	dotted    = lazy.Regexp(`^\.?\.(\*|[^\s.\[\]()*,'"=!<>&|]+)`)
+	quoted    = lazy.Regexp(quotedPattern)
+	nameList  = lazy.Regexp(`^(?:` + quotedPattern + `)(?:\s*,\s*(?:` + quotedPattern + `))*$`)
+	indexList = lazy.Regexp(`^-?\d{1,9}(\s*,\s*-?\d{1,9})*$`)
+	sliceForm = lazy.Regexp(`^(-?\d{1,9})?\s*:\s*(-?\d{1,9})?(?:\s*:\s*([1-9]\d{0,8})?)?$`)
 	// What opens or closes a bracket, or hides one.
-	bracketing = regexp.MustCompile(quotedPattern + `|=~\s*` + regexPattern + `|[\[\]]`)
+	bracketing = lazy.Regexp(quotedPattern + `|=~\s*` + regexPattern + `|[\[\]]`)
 )
 
 // Parse reads a path such as $.data[*].id. The dollar sign may be left out.
@@ -65,7 +66,7 @@ func Parse(text string) (*Path, error) {
 func parseSteps(text string) (steps []step, rest string, err error) {
 	for {
 		s, length := step{deep: strings.HasPrefix(text, "..")}, 0
-		if match := dotted.FindStringSubmatch(text); match != nil {
+		if match := dotted().FindStringSubmatch(text); match != nil {
 			if length = len(match[0]); match[1] != "*" {
 				s.names = match[1:]
 			}
@@ -87,7 +88,7 @@ func parseSteps(text string) (steps []step, rest string, err error) {
 // closingBracket returns the offset after the bracket that closes the first, or 0.
 func closingBracket(text string) int {
 	depth := 0
-	for _, at := range bracketing.FindAllStringIndex(text, -1) {
+	for _, at := range bracketing().FindAllStringIndex(text, -1) {
 		switch text[at[0]] {
 		case '[':
 			depth++
@@ -107,18 +108,18 @@ func (s *step) parseBracket(inner string) (err error) {
 		}
 		return absent
 	}
-	switch bounds := sliceForm.FindStringSubmatch(inner); {
+	switch bounds := sliceForm().FindStringSubmatch(inner); {
 	case inner == "*":
 	case strings.HasPrefix(inner, "?"):
 		s.filter, err = parseFilter(inner[1:])
 	case bounds != nil:
 		s.slice = &slice{start: number(bounds[1], 0), end: number(bounds[2], 1<<31-1), stride: number(bounds[3], 1)}
-	case indexList.MatchString(inner):
+	case indexList().MatchString(inner):
 		for index := range strings.SplitSeq(inner, ",") {
 			s.indexes = append(s.indexes, number(index, 0))
 		}
-	case nameList.MatchString(inner):
-		for _, literal := range quoted.FindAllString(inner, -1) {
+	case nameList().MatchString(inner):
+		for _, literal := range quoted().FindAllString(inner, -1) {
 			name, err := unquote(literal)
 			if err != nil {
 				return err

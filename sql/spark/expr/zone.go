@@ -2,7 +2,6 @@ package expr
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 )
 
@@ -85,9 +85,7 @@ var shortZones = map[string]string{
 	"EST": "-05:00", "MST": "-07:00", "HST": "-10:00", "Z": "UTC", "UT": "UTC", "GMT": "UTC",
 }
 
-var offsetPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:UTC|UT|GMT)?([+-])(?:(\d\d?)(?::(\d\d?)|:(\d\d):(\d\d))?|(\d\d)(\d\d)(\d\d)?)$`)
-})
+var offsetPattern = lazy.Regexp(`^(?:UTC|UT|GMT)?([+-])(?:(\d\d?)(?::(\d\d?)|:(\d\d):(\d\d))?|(\d\d)(\d\d)(\d\d)?)$`)
 
 const maxKnownZones, maxZoneName = 4096, 64
 

@@ -1,12 +1,12 @@
 package syntax
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/sql"
 )
 
@@ -58,12 +58,12 @@ func (p *parser) string() string {
 	if t.Escaping == 0 || !strings.Contains(t.Text, `\`) {
 		return t.Body()
 	}
-	return escape.ReplaceAllStringFunc(t.Body(), unescape)
+	return escape().ReplaceAllStringFunc(t.Body(), unescape)
 }
 
 var (
 	// A run of \u escapes is one match, since two of them may be a surrogate pair.
-	escape        = regexp.MustCompile(`(?s)(?:\\u[[:xdigit:]]{4})+|\\U[[:xdigit:]]{8}|\\[01][0-7]{2}|\\.`)
+	escape        = lazy.Regexp(`(?s)(?:\\u[[:xdigit:]]{4})+|\\U[[:xdigit:]]{8}|\\[01][0-7]{2}|\\.`)
 	simpleEscapes = map[string]string{`\0`: "\x00", `\b`: "\b", `\n`: "\n", `\r`: "\r", `\t`: "\t", `\Z`: "\x1a", `\%`: `\%`, `\_`: `\_`}
 )
 

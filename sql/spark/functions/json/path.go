@@ -1,14 +1,13 @@
 package json
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql/spark/expr"
 	"github.com/etl-run/etl/sql/spark/functions/rowwise"
@@ -22,9 +21,7 @@ type step struct {
 
 const everyIndex = -1
 
-var stepSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\.\s*([^.\[\s][^.\[]*)|\s*\['\s*([^'?\s][^'?]*)'\]|\[(\*|\s*\d+)\])`)
-})
+var stepSyntax = lazy.Regexp(`^(?:\.\s*([^.\[\s][^.\[]*)|\s*\['\s*([^'?\s][^'?]*)'\]|\[(\*|\s*\d+)\])`)
 
 // parsePath returns nil for a path that can match nothing, which in Spark 3.3 includes one with .* in it.
 func parsePath(text string) []step {

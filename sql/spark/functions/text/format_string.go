@@ -5,16 +5,15 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql/spark/expr"
 	"github.com/etl-run/etl/sql/spark/functions/rowwise"
@@ -29,9 +28,7 @@ type specifier struct {
 	bits             int // of an integer argument
 }
 
-var specifierSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`%(?:(\d{1,4})\$)?([-+ 0,(<]*)(\d{0,4})(?:\.(\d{1,3}))?(.?)`)
-})
+var specifierSyntax = lazy.Regexp(`%(?:(\d{1,4})\$)?([-+ 0,(<]*)(\d{0,4})(?:\.(\d{1,3}))?(.?)`)
 
 // flagsOfVerb are the verbs and the flags that each allows.
 var flagsOfVerb = map[byte]string{'s': "-", 'b': "-", 'c': "-", 'd': "-+ 0,(", 'x': "-0", 'o': "-0", 'f': "-+ 0,(", 'e': "-+ 0("}

@@ -3,12 +3,11 @@ package text
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/etl-run/etl/internal/lazy"
 	"github.com/etl-run/etl/internal/rows"
 	"github.com/etl-run/etl/sql/spark/expr"
 	"github.com/etl-run/etl/sql/spark/functions/rowwise"
@@ -22,9 +21,7 @@ type numberFormat struct {
 	scale                 int
 }
 
-var numberFormatSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(S|MI)?(\$)?([09]+(?:[,G][09]+)*)(?:([.D])([09]*))?(S|MI|PR)?$`)
-})
+var numberFormatSyntax = lazy.Regexp(`^(S|MI)?(\$)?([09]+(?:[,G][09]+)*)(?:([.D])([09]*))?(S|MI|PR)?$`)
 
 func toNumber(call *expr.Call) (expr.Value, error) {
 	format, err := expr.ConstantText(call, call.Args[1], "the format")
