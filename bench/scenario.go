@@ -26,7 +26,8 @@ type scenario struct {
 	files []csvFileOf
 	// setup makes the tables before each run, and upstream those of the source database.
 	setup, upstream []string
-	reference       func(*dataset) command
+	// reference is what etl is held to. Where that is a script of many calls, floor is the same statements in one session.
+	reference, floor func(*dataset) command
 	// result selects what a tool has written to the store. Without it, the tool writes a file to the folder out.
 	result string
 	want   []part
@@ -65,8 +66,12 @@ func (s *scenario) file(how spelling, rows part) string {
 }
 
 func (s *scenario) as(name string) benchCase {
-	return benchCase{name: name, job: "wide", flags: s.flags, output: s,
-		peers: []tool{tool{program: s.store.program, command: s.reference}.wants(within(1.5))}}
+	peers := []tool{tool{program: s.store.program, command: s.reference}.wants(within(1.5))}
+	if s.floor != nil {
+		peers[0].program = "bash"
+		peers = append(peers, tool{program: s.store.program, command: s.floor})
+	}
+	return benchCase{name: name, job: "wide", flags: s.flags, output: s, peers: peers}
 }
 
 func (s *scenario) reset(ctx context.Context, d *dataset) error {

@@ -157,17 +157,32 @@ func (s *scenario) execute() {
 	s.inTransaction([]string{statement})
 }
 
-// steps copies one row in each step. The reference has one session, and a transaction for each.
+// steps copies one row in each step. As in the other cases, the reference is a call of the client for each step.
 func (s *scenario) steps() {
 	s.execute()
 	s.job = ""
-	var statements []string
+	var inserts []string
 	for id := range s.rows {
 		query := fmt.Sprintf("select * from old where id = %d", id)
 		s.job += fmt.Sprintf("-- step=%d\n", id+1) + s.store.directives("source") + s.intoTable("append", "") + query + ";\n"
-		statements = append(statements, "insert into t "+query)
+		inserts = append(inserts, "insert into t "+query)
 	}
-	s.reference = func(d *dataset) command { return s.store.client(d, statements...) }
+	s.floor = func(d *dataset) command { return s.store.client(d, inserts...) }
+	s.reference = func(d *dataset) command {
+		var calls []command
+		for _, insert := range inserts {
+			calls = append(calls, s.store.client(d, insert))
+		}
+		return inTurn(calls)
+	}
+}
+
+func inTurn(calls []command) command {
+	script := command{"bash", "-e", "-c", `for line; do eval "$line"; done`, "bash"}
+	for _, call := range calls {
+		script = append(script, call.shell())
+	}
+	return script
 }
 
 // daily turns the scenario's rows into as many windows of 96 rows, which source and query read.
@@ -179,13 +194,13 @@ func (s *scenario) daily(source func() string, from string, fetch func(d *datase
 	s.job = "-- job=wide\n--  period=1d\n-- step=1\n" + source() + s.intoTable("replace", "--  windowColumn=day\n") +
 		"select * from " + from + " where day >= '${DATA_RANGE_START}' and day < '${DATA_RANGE_END}'\n"
 	s.reference = func(d *dataset) command {
-		script := command{"bash", "-e", "-c", `for line; do eval "$line"; done`, "bash"}
+		var calls []command
 		for day := range days {
 			condition := " where day = '" + dayOf(day) + "'"
 			load := slices.Concat([]string{"begin", "delete from t" + condition}, s.store.load(s.shape, "t", "day.csv", true), []string{"commit"})
-			script = append(script, fetch(d, condition).shell(), s.store.client(d, load...).shell())
+			calls = append(calls, fetch(d, condition), s.store.client(d, load...))
 		}
-		return script
+		return inTurn(calls)
 	}
 }
 
