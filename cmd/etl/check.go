@@ -82,7 +82,6 @@ It exits with 2 if there is an error, or with --strict a warning.`,
 	set.StringVar(&c.To, "to", "", "the `time` at which that range ends")
 	c.register(set)
 	c.engineFlag(set)
-	command.MarkFlagsRequiredTogether("from", "to")
 	return command
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,9 +72,30 @@ func explainArgs(command *cobra.Command) {
 		if len(args) > 0 {
 			fault = "these arguments do not fit"
 		}
-		example, _, _ := strings.Cut(strings.TrimSpace(command.Example), "\n")
-		return fmt.Errorf("%s: %s takes %s, as in: %s", fault, command.Name(), cmp.Or(takes, "only flags"), example)
+		return fmt.Errorf("%s: %s takes %s, as in: %s", fault, command.Name(), cmp.Or(takes, "only flags"), firstExample(command))
 	}
+}
+
+// checkFlagGroups stands in for Cobra's groups of flags, whose errors do not say what to do.
+func checkFlagGroups(command *cobra.Command, _ []string) error {
+	given := command.Flags().Changed
+	switch {
+	case given("from") != given("to"):
+		return errors.New("a range needs both --from and --to")
+	case given("resume") && given("new"):
+		return errors.New("pass either --resume, to finish the last run, or --new, to start another")
+	}
+	for _, name := range []string{"name", "names"} {
+		if command.Flags().Lookup(name) != nil && !given(name) && !given("file") { // --file is refused with its own advice.
+			return fmt.Errorf("%s needs --%s, as in: %s", command.Name(), name, firstExample(command))
+		}
+	}
+	return nil
+}
+
+func firstExample(command *cobra.Command) string {
+	example, _, _ := strings.Cut(strings.TrimSpace(command.Example), "\n")
+	return example
 }
 
 func completeFlag(command *cobra.Command, name string, complete cobra.CompletionFunc) {

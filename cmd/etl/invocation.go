@@ -41,7 +41,6 @@ func (v *invocation) seriesFlags(command *cobra.Command) {
 	v.register(set)
 	v.headerFlags(set)
 	v.instance.register(set)
-	command.MarkFlagsRequiredTogether("from", "to")
 }
 
 // headerFlags stand in for what the job file or the clock would say.
@@ -73,7 +72,6 @@ func (v *invocation) runFlags(command *cobra.Command) {
 	set.BoolVar(&v.New, "new", false, "for a job without a period: start a new run although the last one failed after appending")
 	set.Var(&v.output, "output", "json ends standard output with a summary of the runs")
 	folderFlags(set)
-	command.MarkFlagsMutuallyExclusive("resume", "new")
 }
 
 // isOneFile tells a single job from the paths that make a set of them.

@@ -52,6 +52,7 @@ func main() {
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().Var(&out.level, "log-level", "log from this level up: trace, debug, info, warn or error")
+	root.PersistentPreRunE = checkFlagGroups
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})

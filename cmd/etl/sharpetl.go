@@ -37,7 +37,6 @@ func singleJobCommand(out *console) *cobra.Command {
 	command.Flags().StringVar(&name, "name", "", "the workflow's file `name` without .sql, anywhere below etl.workflow.path")
 	command.Flags().IntVar(&v.FromStep, "from-step", 1, "start at the step in position `N`")
 	command.Flags().StringArrayVar(&v.ExcludeSteps, "exclude-steps", nil, "leave out the steps with these `IDs`, separated by commas")
-	command.MarkFlagsOneRequired("name")
 	v.flags(command)
 	return command
 }
@@ -65,7 +64,6 @@ func batchJobCommand(out *console) *cobra.Command {
 	set.String("exclude-steps", "", "")
 	v.FromStep = 1
 	hide(command, "file", "parallelism", "from-step", "exclude-steps")
-	command.MarkFlagsOneRequired("names", "file")
 	v.flags(command)
 	return command
 }
