@@ -17,7 +17,9 @@ import (
 	"github.com/etl-run/etl/jobs/checks"
 	"github.com/etl-run/etl/jobs/notify"
 	"github.com/etl-run/etl/parser"
+	"github.com/etl-run/etl/sql"
 	"github.com/etl-run/etl/sql/duckdb"
+	"github.com/etl-run/etl/sql/spark"
 )
 
 // Checker checks one job after the other. The zero Checker is for the check before a run.
@@ -120,6 +122,7 @@ func (w *walk) step(step *parser.Step) {
 	for _, setting := range slices.Concat(step.DerivedColumns, step.Conf) {
 		w.expand(w.vars, setting.Value, func() error { return second(w.vars.Text(setting.Value, setting.Pos)) })
 	}
+	w.checkSparkConf(step)
 	result := w.read(step)
 	for _, derived := range step.DerivedColumns {
 		result = result.with(derived.Name)
@@ -138,6 +141,18 @@ func (w *walk) step(step *parser.Step) {
 		w.tryTarget(step, target, result)
 	}
 	w.keep(step, target, result)
+}
+
+// checkSparkConf finds the settings that the embedded engine would refuse only after earlier steps have written.
+func (w *walk) checkSparkConf(step *parser.Step) {
+	if w.Job.Dialect != sql.Spark || w.project.OnCluster() {
+		return
+	}
+	for _, setting := range step.Conf {
+		if !strings.Contains(setting.Value, "{") { // What a variable holds is left to the run.
+			w.Add(setting.Pos, spark.CheckSetting(setting.Name, setting.Value))
+		}
+	}
 }
 
 // read checks the source and the SQL of step, and returns what is known of its result.
