@@ -18,7 +18,7 @@ func ParseSchedule(text string) (cron.Schedule, error) {
 		// The library would round these without a word.
 		every, err := time.ParseDuration(strings.TrimSpace(length))
 		if err != nil || every < time.Second || every%time.Second != 0 {
-			return nil, fmt.Errorf("%q is not a length in whole seconds, such as 30s, 15m or 2h", length)
+			return nil, fmt.Errorf("%q is not a length in whole seconds with the units s, m and h, such as 30s, 15m or 2h", length)
 		}
 		return cron.Every(every), nil
 	}

@@ -19,6 +19,7 @@ func TestSchedulesAreChecked(t *testing.T) {
 		"0 0 2 * * *":           "expected exactly 5 fields",
 		"@reboot":               "unrecognized descriptor",
 		"@every 1500ms":         "whole seconds",
+		"@every 1d":             "units s, m and h",
 		"@every -1h":            "whole seconds",
 		"TZ=UTC":                "timezone=",
 		"CRON_TZ=UTC 0 2 * * *": "timezone=",
