@@ -30,9 +30,11 @@ type boundConn struct {
 }
 
 type boundStatement struct {
-	name    string
-	fields  []field
-	formats []int16
+	// name is empty behind a pooler, where it could be that of another client's statement.
+	name, text string
+	oids       []uint32
+	fields     []field
+	formats    []int16
 }
 
 // ConnectBound opens a session for statements with parameters.
@@ -57,6 +59,9 @@ func (c *boundConn) AboutRecord(err error) bool {
 
 func (c *boundConn) Prepare(ctx context.Context, statements []*relational.BoundStatement) (relational.BoundScript, error) {
 	for _, s := range c.statements {
+		if s.name == "" {
+			continue
+		}
 		if err := c.outcome(ctx, "", c.pg.Deallocate(ctx, s.name)); err != nil {
 			return nil, err
 		}
@@ -95,8 +100,11 @@ func (c *boundConn) prepare(ctx context.Context, s *relational.BoundStatement, t
 	if err != nil {
 		return err
 	}
-	prepared := boundStatement{name: "etl_" + strconv.Itoa(len(c.statements)), fields: fields}
 	text := s.Spell(1, func(i int) string { return "$" + strconv.Itoa(i+1) })
+	prepared := boundStatement{text: text, fields: fields}
+	if !c.pooled {
+		prepared.name = "etl_" + strconv.Itoa(len(c.statements))
+	}
 	var described *pgconn.StatementDescription
 	var first error
 	for _, leftOpen := range []func(rows.Kind) bool{
@@ -122,7 +130,8 @@ func (c *boundConn) prepare(ctx context.Context, s *relational.BoundStatement, t
 	if err != nil {
 		return err
 	}
-	for i, oid := range described.ParamOIDs {
+	prepared.oids = described.ParamOIDs
+	for i, oid := range prepared.oids {
 		if fields[i].name = s.Parameters[i].Field; oid != fields[i].oid {
 			if fields[i].pgType, err = c.resolve(ctx, typeRef{oid: oid, modifier: -1}); err != nil {
 				return err
@@ -209,7 +218,11 @@ func (c *boundConn) pipeline(ctx context.Context, records arrow.RecordBatch) (er
 				}
 				i++
 			}
-			batch.ExecPrepared(s.name, values[i-len(s.fields):i], s.formats, nil)
+			if own := values[i-len(s.fields) : i]; s.name == "" {
+				batch.ExecParams(s.text, own, s.oids, s.formats, nil)
+			} else {
+				batch.ExecPrepared(s.name, own, s.formats, nil)
+			}
 		}
 	}
 	done := 0

@@ -17,6 +17,7 @@ import (
 
 // The SQLSTATE codes that steer us.
 const (
+	codeProtocol         = "08P01"
 	codeReadOnly         = "25006"
 	codeInTransaction    = "25001"
 	codeEndsTransaction  = "2D000"
@@ -33,7 +34,7 @@ var transientCodes = []string{
 
 func transient(err error) bool {
 	cause, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains(transientCodes, cause.Code) || relational.Disconnected(err)
+	return ok && (slices.Contains(transientCodes, cause.Code) || isPoolerOutage(cause)) || relational.Disconnected(err)
 }
 
 // serverError prints all that the server said, where the driver's prints only the message.

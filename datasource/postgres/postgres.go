@@ -73,6 +73,7 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 	if err != nil {
 		return nil, err
 	}
+	session.script = mode == datasource.Execute
 	sink, err := relational.OpenSink(ctx, env, session, dialect, t.WriteKeys, "", mode)
 	if err != nil {
 		return nil, err

@@ -22,9 +22,13 @@ const null = conformance.Null
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
+	conform(t, testserver.Postgres(t))
+}
+
+func conform(t *testing.T, url string) {
 	conformance.Run(t, conformance.Subject{
 		Connector: Connector,
-		URL:       testserver.Postgres(t),
+		URL:       url,
 		Keys:      func(name string) []string { return []string{"connectionName=db", "tableName=" + name} },
 		Native: []rows.Kind{
 			rows.Text, rows.Bool, rows.Int16, rows.Int32, rows.Int64, rows.Float32, rows.Float64, rows.Decimal, rows.Numeric,

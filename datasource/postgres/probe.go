@@ -3,7 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -19,18 +19,32 @@ const isStuck = `select pid is null or state like 'idle%' or wait_event in ('Cli
 	from (select) here left join pg_catalog.pg_stat_activity on pid = $1::int where ` + serverStart + " = $2"
 
 // greet starts the first session of a connection, and learns how to ask after it.
-// An older server, or one on Windows, refuses the greeting. Any other fault shows in the statement that follows.
-func (l *link) greet(ctx context.Context, config *pgconn.Config) {
-	results, err := l.pg.Exec(ctx, l.greeting+whoAmI).ReadAll()
-	if err != nil {
-		l.greeting = ";"
+func (l *link) greet(ctx context.Context, config *pgconn.Config) error {
+	var settings []string
+	for _, setting := range deathWatch {
+		if _, given := config.RuntimeParams[setting[0]]; !given {
+			settings = append(settings, fmt.Sprintf("pg_catalog.set_config('%s', '%s', false)", setting[0], setting[1]))
+		}
 	}
-	var identity [][]byte
-	// A pooler makes up the number that the driver has, and may move us to another process.
-	if last := len(results) - 1; err == nil && last >= 0 && len(results[last].Rows) == 1 && string(results[last].Rows[0][0]) == fmt.Sprint(l.pg.PID()) {
-		identity = slices.Clone(results[last].Rows[0])
+	// A pooler makes up the number that the driver has.
+	l.greeting = fmt.Sprintf("select %s where pg_catalog.pg_backend_pid() = %d;", strings.Join(settings, ", "), l.pg.PID())
+	results, err := l.pg.Exec(ctx, l.greeting+whoAmI).ReadAll()
+	if err != nil && !l.pg.IsClosed() { // An older server, or one on Windows, refuses a setting.
+		l.greeting = ";"
+		results, err = l.pg.Exec(ctx, "select pg_catalog.pg_backend_pid()::text").ReadAll()
+	}
+	if err != nil {
+		return err
+	}
+	identity := results[len(results)-1].Rows[0]
+	if l.pooled = string(identity[0]) != fmt.Sprint(l.pg.PID()); l.pooled {
+		err = CheckPooled(ctx, l.pg, config)
+	}
+	if l.pooled || len(identity) == 1 {
+		identity = nil
 	}
 	l.watch.Ask(func(ctx context.Context) bool { return probe(ctx, config, identity) })
+	return err
 }
 
 // probe only sees whether the server answers if identity is nil.

@@ -11,6 +11,9 @@ import (
 
 // Query implements relational.Conn.
 func (s *session) Query(ctx context.Context, query string) (rows.Stream, error) {
+	if err := s.admit(ctx, nil); err != nil {
+		return nil, err
+	}
 	fields, err := s.fields(ctx, query)
 	if err != nil {
 		return nil, err

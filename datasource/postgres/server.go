@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"sync"
 	"time"
 
@@ -55,8 +54,8 @@ type link struct {
 	watch stall.Watch
 	// greeting starts each session.
 	greeting string
-	// atLogin is what reported returned then.
-	atLogin map[string]string
+	// pooled says that a pooler stands between us and the server.
+	pooled bool
 	// cutName is the server's notice that it shortened a name in the current statement.
 	cutName *pgconn.Notice
 }
@@ -83,43 +82,29 @@ func (s server) dial(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, config := &link{greeting: ";"}, parsed.Config.Copy()
-	for _, setting := range deathWatch {
-		if _, given := config.RuntimeParams[setting[0]]; !given {
-			l.greeting += "set " + setting[0] + " = " + setting[1] + ";"
-		}
-	}
+	l, config := &link{}, parsed.Config.Copy()
 	config.DialFunc = dialBulk(config.DialFunc, &l.watch)
 	// Below this the driver also reads in the background, where it awaits nothing.
 	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend { return pgproto3.NewFrontend(l.watch.Reader(r), w) }
-	config.BuildContextWatcherHandler = func(pg *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: pg, DeadlineDelay: grace}
-	}
+	config.BuildContextWatcherHandler = func(pg *pgconn.PgConn) ctxwatch.Handler { return canceller{pg} }
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
 		if notice.Code == codeNameTooLong {
 			l.cutName = notice
 		}
 	}
 	if l.pg, err = pgconn.ConnectConfig(ctx, config); err == nil {
-		l.atLogin = l.reported()
 		l.watch.Start(socketOf(l.pg))
-		l.greet(ctx, &parsed.Config)
-		return l, nil
+		if err = l.greet(ctx, &parsed.Config); err == nil {
+			return l, nil
+		}
+		err = (&session{link: l}).outcome(ctx, "", err)
+		return nil, errors.Join(fmt.Errorf("connection %q: %w", s.name, err), l.Close())
 	}
 	// The error joins those of every address tried. An answer says more than a silence.
 	if _, answered := errors.AsType[*pgconn.PgError](err); !answered && ctx.Err() == nil && relational.NetworkFault(err) {
 		err = fmt.Errorf("%w: %w", relational.ErrUnreachable, err)
 	}
 	return nil, fmt.Errorf("connection %q: %w", s.name, err)
-}
-
-// reported returns the settings that a pooler applies with SET, so that a reset loses them.
-func (l *link) reported() map[string]string {
-	values := map[string]string{}
-	for _, name := range []string{"TimeZone", "DateStyle", "client_encoding", "standard_conforming_strings", "application_name", "search_path"} {
-		values[name] = l.pg.ParameterStatus(name)
-	}
-	return values
 }
 
 // briefly runs statements that take no time, unless a firewall has dropped the connection.
@@ -152,7 +137,8 @@ func (s *session) Close() error {
 	if s.pg.TxStatus() != 'I' {
 		reset = "rollback; " + reset
 	}
-	if s.server.idle == nil || s.spoilt || s.briefly(reset) != nil || !maps.Equal(s.reported(), s.atLogin) {
+	// Behind a pooler, the reset would undo the pooler's own settings, perhaps in a session that we never used.
+	if s.server.idle == nil || s.spoilt || s.pooled || s.briefly(reset) != nil {
 		return s.link.Close()
 	}
 	return s.server.idle.Put(s.server.key, s.link)

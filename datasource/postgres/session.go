@@ -27,6 +27,9 @@ type session struct {
 	types  map[typeRef]*pgType
 	// spoilt says that a statement has failed or been cancelled.
 	spoilt, closed bool
+	// script says that the statements are the user's. Behind a pooler, stateful says
+	// that one has left something in the session, and held that holdSession is in force.
+	script, stateful, held bool
 }
 
 // outcome turns the driver's error for a statement into ours. Positions are
@@ -54,8 +57,20 @@ func (s *session) outcome(ctx context.Context, text string, err error) error {
 
 // Exec runs a statement and drops any rows that it returns.
 func (s *session) Exec(ctx context.Context, statement string) (int64, error) {
-	if words := keywords(statement); len(words) > 0 && words[0] == "copy" && slices.Contains(words, "stdin") {
+	words := keywords(statement)
+	if len(words) > 0 && words[0] == "copy" && slices.Contains(words, "stdin") {
 		return 0, errors.New("COPY FROM STDIN would wait for rows that never come; load them in a step with writeMode=append")
+	}
+	if statement == "rollback" && s.held {
+		return 0, nil
+	}
+	if err := s.admit(ctx, words); err != nil {
+		return 0, err
+	}
+	if s.pooled && s.script && len(words) == 1 && (words[0] == "commit" || words[0] == "end") {
+		err := s.run(ctx, durableCommit+holdSession)
+		s.held = err == nil
+		return 0, err
 	}
 	if statement == "commit" {
 		return 0, s.run(ctx, durableCommit)
