@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	mysqldriver "github.com/go-sql-driver/mysql"
@@ -30,9 +31,9 @@ import (
 type serverSQL struct {
 	driver  string
 	dialect goose.Dialect
-	// session has the server drop a connection that is silent for a minute, and
+	// greet has the server drop a connection that is silent for a minute, and
 	// with it the locks and the transaction of a host that has vanished.
-	session []string
+	greet func(context.Context, driver.Conn) (pooled bool, err error)
 	// jobKey and schemaKey make a lock's key from a hash, scoped to this log.
 	jobKey, schemaKey string
 	// These take a key. A replica does not see its primary's locks, so none is free there.
@@ -42,10 +43,7 @@ type serverSQL struct {
 
 var postgresSQL = serverSQL{
 	driver: "pgx", dialect: goose.DialectPostgres,
-	session: []string{`select set_config(name, wanted, false) from (values
-		('idle_session_timeout', '60s'), ('idle_in_transaction_session_timeout', '60s'), ('tcp_user_timeout', '60s'),
-		('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'),
-		('default_transaction_isolation', 'read committed')) settings (name, wanted) where current_setting(name, true) is not null`},
+	greet:     greetPostgres,
 	jobKey:    "(%d # 'job_log'::regclass::oid::bigint)",
 	schemaKey: "%d",
 	take:      "select pg_try_advisory_lock(%s)",
@@ -60,11 +58,7 @@ const mysqlKey = "concat('etl:', left(sha2(concat(database(), ':%d'), 256), 48))
 
 var mysqlSQL = serverSQL{
 	driver: "mysql", dialect: goose.DialectMySQL,
-	session: []string{
-		"set wait_timeout = 60, autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
-		// The default locks gaps between rows, over which unrelated jobs would deadlock.
-		"set session transaction isolation level read committed",
-	},
+	greet:  greetMySQL,
 	jobKey: mysqlKey, schemaKey: mysqlKey,
 	take:       "select get_lock(%s, 0)",
 	isOurs:     "select is_used_lock(%s) <=> connection_id()",
@@ -72,10 +66,25 @@ var mysqlSQL = serverSQL{
 	releaseAll: "do release_all_locks()",
 }
 
+func greetMySQL(ctx context.Context, conn driver.Conn) (pooled bool, err error) {
+	for _, statement := range []string{
+		"set wait_timeout = 60, autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
+		// The default locks gaps between rows, over which unrelated jobs would deadlock.
+		"set session transaction isolation level read committed",
+	} {
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
 // serverStore is a log in Postgres or MySQL. Each lock has a connection to itself.
 type serverStore struct {
 	db *sqlx.DB
 	serverSQL
+	// pooled says that a connection has been found to go through a pooler.
+	pooled *atomic.Bool
 }
 
 func openServer(at Location) (*Log, error) {
@@ -123,10 +132,11 @@ func guarded(dial dialer) dialer {
 }
 
 func (s serverSQL) open(connector driver.Connector, address string) *Log {
-	db := sqlx.NewDb(sql.OpenDB(sessionConnector{connector, s.session}), s.driver)
+	pooled := new(atomic.Bool)
+	db := sqlx.NewDb(sql.OpenDB(sessionConnector{connector, s.greet, pooled}), s.driver)
 	db.SetMaxIdleConns(8)
 	db.SetConnMaxIdleTime(20 * time.Second) // before the server drops it
-	return &Log{db: db, name: string(s.dialect) + "://" + address, dialect: s.dialect, store: serverStore{db, s}}
+	return &Log{db: db, name: string(s.dialect) + "://" + address, dialect: s.dialect, store: serverStore{db, s, pooled}}
 }
 
 // promptConnector applies connectTimeout to MySQL's handshake, which the driver does not.
@@ -148,10 +158,11 @@ func (c promptConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	return conn, err
 }
 
-// sessionConnector runs statements on each new connection.
+// sessionConnector greets each new connection.
 type sessionConnector struct {
 	driver.Connector
-	statements []string
+	greet  func(context.Context, driver.Conn) (pooled bool, err error)
+	pooled *atomic.Bool
 }
 
 func (c sessionConnector) Connect(ctx context.Context) (driver.Conn, error) {
@@ -159,10 +170,12 @@ func (c sessionConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, statement := range c.statements {
-		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
-			return nil, errors.Join(err, conn.Close())
-		}
+	pooled, err := c.greet(ctx, conn)
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	if pooled {
+		c.pooled.Store(true)
 	}
 	return conn, nil
 }
@@ -173,6 +186,11 @@ func (s serverStore) durably(ctx context.Context, work func(*sqlx.Tx) error) err
 	tx, err := s.db.BeginTxx(ctx, nil)
 	if err != nil {
 		return err
+	}
+	if s.pooled.Load() {
+		if _, err := tx.ExecContext(ctx, pooledSettings); err != nil {
+			return errors.Join(err, tx.Rollback())
+		}
 	}
 	return inTransaction(tx, work)
 }
@@ -187,6 +205,9 @@ func (s serverStore) key(job string) string {
 
 func (s serverStore) latch(ctx context.Context, job string) (latch, error) {
 	conn, err := s.db.Connx(ctx)
+	if s.pooled.Load() {
+		return pooledLatch(conn, s.key(job)), err
+	}
 	return serverLatch{conn, s.serverSQL, s.key(job)}, err
 }
 
@@ -211,7 +232,7 @@ func (s serverLatch) check(ctx context.Context) error {
 	if err := s.conn.GetContext(ctx, &ours, fmt.Sprintf(s.isOurs, s.key)); err != nil || ours {
 		return err
 	}
-	return errors.New("the session has changed; connect directly, or through a pooler in session mode")
+	return errors.New("the session has changed; connect directly, or through a proxy that keeps each client in one session")
 }
 
 func (s serverLatch) close() {
