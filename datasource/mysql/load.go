@@ -197,7 +197,8 @@ func (l *loader) locate(ctx context.Context, sent *chunk, from, to int, cause er
 // aboutRow reports whether err may have its cause in one row. SQL state 42 is bad syntax or a missing right.
 func aboutRow(err error) bool {
 	server, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && !transient(err) && string(server.SQLState[:2]) != "42" || errors.Is(err, errSkipped)
+	return ok && !transient(err) && string(server.SQLState[:2]) != "42" && !hasCode(err, codeReadOnly, codeOptionPrevents, codeReadOnlyMode) ||
+		errors.Is(err, errSkipped)
 }
 
 var (

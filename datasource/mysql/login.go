@@ -28,6 +28,8 @@ type login struct {
 	logsStatements bool
 	// keepsFewWarnings says that max_error_count has to be raised, for which MySQL wants a privilege.
 	keepsFewWarnings bool
+	// requiresKeys says that even a temporary table needs a primary key.
+	requiresKeys bool
 	// functions are the lower-case names of the stored functions, once asked for.
 	functions []string
 }
@@ -39,7 +41,7 @@ var keptModes = []string{
 }
 
 // The timeouts are a year, the most that servers take: the other end of a step sets the pace.
-const sessionSettings = `set autocommit = 1, sql_notes = 1, sql_safe_updates = 0,
+const sessionSettings = `set autocommit = 1, completion_type = 0, sql_notes = 1, sql_safe_updates = 0,
 	sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824,
 	net_write_timeout = 31536000, wait_timeout = 31536000, time_zone = '%s', sql_mode = '%s'`
 
@@ -103,12 +105,13 @@ func (c *conn) logIn(ctx context.Context) (err error) {
 
 func (c *conn) learnServer(ctx context.Context) error {
 	found, err := relational.Lookup(ctx, c.link, `select connection_id(), version(), @@sql_mode, @@max_allowed_packet, @@local_infile,
-		@@log_bin and @@binlog_format = 'STATEMENT', `+serverName+`, @@max_error_count limit 1`)
+		@@log_bin and @@binlog_format = 'STATEMENT', `+serverName+`, @@max_error_count, /*!80023 @@sql_require_primary_key + */ 0 limit 1`)
 	if err != nil {
 		return err
 	}
 	server := found[0]
 	c.id, c.localInfile, c.logsStatements = server[0], server[4] != "0", server[5] == "1"
+	c.requiresKeys = server[8] != "0"
 	c.socket.watch.Ask(c.probe(c.id, server[6], c.id == c.socket.announcedID()))
 	if strings.Contains(server[1], "MariaDB") {
 		c.system = "mariadb"
@@ -133,6 +136,7 @@ func (c *conn) setUp() string {
 	if c.writesRows() {
 		// Otherwise a new TIMESTAMP column takes the time of each update, and of each NULL.
 		statement += ", default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB, explicit_defaults_for_timestamp = on"
+		statement += fmt.Sprint(", max_sort_length = ", sortBytes)
 	}
 	if c.mode == datasource.Replace {
 		// A delete without an index waits for the rows of every other window that is being written.

@@ -109,7 +109,11 @@ func (t *target) Open(ctx context.Context, env *datasource.Env, mode datasource.
 		Compare:      c.compare,
 		Exact:        exact,
 		Literal:      c.momentLiteral,
+		Unsortable:   unsortable,
 		JoinsByIndex: true,
+	}
+	if c.requiresKeys {
+		dialect.TemporaryKey = "_etl_row bigint unsigned auto_increment invisible primary key"
 	}
 	schema := t.DBName
 	if mode == datasource.Execute {

@@ -218,3 +218,18 @@ func indexOn(key rows.Schema) string {
 	}
 	return "index (" + strings.Join(parts, ", ") + ")"
 }
+
+// A sort, and on MariaDB a window's partition, looks at only max_sort_length bytes of a value,
+// by default 1024. sortBytes of them hold longestSorted characters, the most that an index does.
+const (
+	longestSorted = 3072
+	sortBytes     = 16384
+)
+
+func unsortable(of rows.Column) string {
+	c := column{declared: relational.ParseDeclaration(of.Native.Type)}
+	if !c.isLarge() && c.declared.Size <= longestSorted {
+		return ""
+	}
+	return fmt.Sprintf("char_length(%s) > %d", sql.MySQL.QuoteName(of.Name), longestSorted)
+}

@@ -34,6 +34,7 @@ const (
 	codeOutOfRange         = 1264
 	codeTruncated          = 1265
 	codeDeprecatedSyntax   = 1287
+	codeOptionPrevents     = 1290
 	codeWrongValue         = 1292
 	codeUnknownZone        = 1298
 	codeSkippedTime        = 1299
@@ -44,6 +45,7 @@ const (
 	codeUnsafeForBinlog    = 1592
 	codeDeprecated         = 1681
 	codeReadOnly           = 1792
+	codeReadOnlyMode       = 1836
 	codeConnectionKilled   = 1927
 	codeRowsExaminedLimit  = 1931
 	codeLockDeadlock       = 3058

@@ -137,7 +137,8 @@ func (s *session) Locate(ctx context.Context, name relational.Name) (schema stri
 const describeQuery = `select c.relkind, c.relname, (select nspname from pg_catalog.pg_namespace where oid = c.relnamespace),
 	a.attname, a.atttypid, a.atttypmod, pg_catalog.format_type(a.atttypid, a.atttypmod),
 	case when a.attcollation not in (0, 100) then a.attcollation::pg_catalog.regcollation end, a.attgenerated,
-	(select pg_catalog.array_position(conkey, a.attnum) from pg_catalog.pg_constraint where conrelid = c.oid and contype = 'p')
+	(select pg_catalog.array_position(conkey, a.attnum) from pg_catalog.pg_constraint where conrelid = c.oid and contype = 'p'),
+	pg_catalog.row_security_active(c.oid)
 	from pg_catalog.pg_class c left join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
 	where c.oid = coalesce(%s, %s, %s) order by a.attnum`
 
@@ -157,6 +158,7 @@ func (s *session) Describe(ctx context.Context, name relational.Name) (*relation
 		return nil, fmt.Errorf("%s is a materialized view, sequence, index or type, and takes no rows; name a table or a view", found[0][1])
 	}
 	table := &relational.Table{Name: relational.Name{Schema: found[0][2], Table: found[0][1], Temporary: name.Temporary}}
+	s.secured[table.Name] = found[0][10] == "t"
 	for _, row := range found {
 		column, ref, native, collation, generated := row[3], parseRef(row[4], row[5]), row[6], row[7], row[8] != ""
 		if position, _ := strconv.Atoi(row[9]); position > 0 {

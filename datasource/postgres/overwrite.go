@@ -59,8 +59,8 @@ func (s *session) reserve(ctx context.Context, old relational.Superseded) (remov
 	if child := found[0][0]; child != "" {
 		return removal{}, relational.CascadeError(child)
 	}
-	if old.Condition != "" {
-		return removal{}, nil
+	if err := s.RefuseProtected(ctx, old.Table, "delete", old.Condition); err != nil || old.Condition != "" {
+		return removal{}, err
 	}
 	return removal{truncatable: found[0][1] == "t", referenced: found[0][2] == "t"}, nil
 }

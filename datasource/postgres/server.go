@@ -73,7 +73,7 @@ func (s server) connect(ctx context.Context) (*session, error) {
 			_ = l.Close()
 			continue
 		}
-		return &session{link: l, server: s, types: map[typeRef]*pgType{}}, nil
+		return &session{link: l, server: s, types: map[typeRef]*pgType{}, secured: map[relational.Name]bool{}}, nil
 	}
 }
 

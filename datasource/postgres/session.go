@@ -25,6 +25,8 @@ type session struct {
 	*link
 	server server
 	types  map[typeRef]*pgType
+	// secured are the described tables whose row-level security applies to this role.
+	secured map[relational.Name]bool
 	// spoilt says that a statement has failed or been cancelled.
 	spoilt, closed bool
 	// script says that the statements are the user's. Behind a pooler, stateful says

@@ -72,6 +72,13 @@ type Merger interface {
 	CanMerge(ctx context.Context, table Name) (bool, error)
 }
 
+// Protector is a Conn whose updates and deletes may pass over, without an error, rows that its queries show.
+type Protector interface {
+	// RefuseProtected fails if verb, "update" or "delete", would pass over a row that meets condition.
+	// That names the table in full, and is empty for all rows.
+	RefuseProtected(ctx context.Context, table Name, verb, condition string) error
+}
+
 // Dialect is what differs between databases in the statements that we write.
 type Dialect struct {
 	SQL sql.Dialect
@@ -105,6 +112,10 @@ type Dialect struct {
 	Prepare func(stage, key string) []string
 	// Index, if set, does the same by a part of the table's definition.
 	Index func(key rows.Schema) string
+	// TemporaryKey, if set, is part of every temporary table's definition.
+	TemporaryKey string
+	// Unsortable, if set, writes the condition that a value is too long to be sorted whole, or nothing if none can be.
+	Unsortable func(column rows.Column) string
 	// Compare, if set, writes the condition that a date or timestamp column is
 	// op (">=" or "<") the moment at, in place of a comparison with a string
 	// literal. At is in the job's zone.

@@ -32,6 +32,9 @@ func (s *Sink) onePerKey(ctx context.Context, l *layout, in *staged) (string, er
 	if in.repeatsKey = duplicate != nil; err == nil && in.repeatsKey && len(l.identity()) > len(l.key) {
 		duplicate, err = s.firstRow(ctx, fmt.Sprintf(repeated, key, stage))
 	}
+	if err == nil && l.sort >= 0 && (in.repeatsKey || l.history != nil) {
+		err = s.refuseUnsortable(ctx, stage, append(l.keyColumns(), l.columns[l.sort].column))
+	}
 	switch {
 	case err != nil || duplicate == nil:
 		return stage, err
@@ -50,6 +53,25 @@ func (s *Sink) onePerKey(ctx context.Context, l *layout, in *staged) (string, er
 			function, key, sort, sort, stage)
 	}
 	return ranked("row_number"), s.refuseTies(ctx, l, ranked("rank"))
+}
+
+// refuseUnsortable fails where a window function could take two values for one.
+func (s *Sink) refuseUnsortable(ctx context.Context, stage string, columns rows.Schema) error {
+	if s.dialect.Unsortable == nil {
+		return nil
+	}
+	for _, column := range columns {
+		if condition := s.dialect.Unsortable(column); condition != "" {
+			found, err := s.conn.Lookup(ctx, "select 1 from "+stage+" where "+condition+" limit 1")
+			if len(found) > 0 {
+				err = fmt.Errorf("column %q has a value too long for the server to sort, which sortColumn needs; use a hash of it as the key, or remove the duplicates in the query", column.Name)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // refuseTies fails if rows that share the first rank for their key differ.

@@ -55,10 +55,37 @@ func (s *Sink) writeStaged(ctx context.Context, l *layout, in rows.Stream) (int6
 			return 0, err
 		}
 	}
+	if err := s.refuseProtected(ctx, l, stage); err != nil {
+		return 0, err
+	}
 	if err := s.applyStaged(ctx, l, stage); err != nil {
 		return 0, err
 	}
 	return stage.count, s.dropStaged(ctx, stage)
+}
+
+// refuseProtected fails if the database would keep a row that the write is to change.
+func (s *Sink) refuseProtected(ctx context.Context, l *layout, in *staged) error {
+	protector, ok := s.conn.(Protector)
+	if !ok || !s.joinsOnKey() {
+		return nil
+	}
+	missing := s.lacks(l, in.table, s.quotedTable())
+	verb, condition := "update", "not "+missing
+	switch {
+	case s.mode == datasource.Delete:
+		verb = "delete"
+	case s.keys.CloseMissing:
+		condition = ""
+	case s.rules.DeleteMissing:
+		if err := protector.RefuseProtected(ctx, s.table.Name, "delete", missing); err != nil {
+			return err
+		}
+	}
+	if s.mode == datasource.Upsert && (s.rules.OnlyNew != "" || len(l.stored()) == len(l.key)) {
+		return nil // It updates nothing.
+	}
+	return protector.RefuseProtected(ctx, s.table.Name, verb, condition)
 }
 
 // dropStaged leaves nothing in a session that is used again, by us or through a pooler.
@@ -77,11 +104,14 @@ func (s *Sink) dropStaged(ctx context.Context, in *staged) error {
 }
 
 // indexes returns what a temporary table's definition needs for joins on the key.
-func (s *Sink) indexes(l *layout) []string {
-	if s.dialect.Index == nil || len(l.key) == 0 {
-		return nil
+func (s *Sink) indexes(l *layout) (parts []string) {
+	if s.dialect.TemporaryKey != "" {
+		parts = append(parts, s.dialect.TemporaryKey)
 	}
-	return []string{s.dialect.Index(l.keyColumns())}
+	if s.dialect.Index != nil && len(l.key) > 0 {
+		parts = append(parts, s.dialect.Index(l.keyColumns()))
+	}
+	return parts
 }
 
 func (s *Sink) prepare(ctx context.Context, l *layout, stage string) error {

@@ -130,6 +130,10 @@ func (s *Sink) createTable(ctx context.Context, name Name, columns rows.Schema, 
 	if err != nil {
 		return nil, err
 	}
+	if table != nil {
+		// MySQL may add a hidden key.
+		table.Columns = slices.DeleteFunc(table.Columns, func(c rows.Column) bool { return columns.Index(c.Name) < 0 })
+	}
 	if table == nil || !slices.Equal(table.Columns.Names(), columns.Names()) {
 		return nil, errors.New("the database did not keep the table's or a column's name as given; it may be too long")
 	}
