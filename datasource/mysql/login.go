@@ -136,7 +136,8 @@ func (c *conn) setUp() string {
 	if c.writesRows() {
 		// Otherwise a new TIMESTAMP column takes the time of each update, and of each NULL.
 		statement += ", default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB, explicit_defaults_for_timestamp = on"
-		statement += fmt.Sprint(", max_sort_length = ", sortBytes)
+		// The buffer has to hold several rows whose keys are of that length.
+		statement += fmt.Sprint(", sort_buffer_size = cast(greatest(@@sort_buffer_size, 2097152) as unsigned), max_sort_length = ", sortBytes)
 	}
 	if c.mode == datasource.Replace {
 		// A delete without an index waits for the rows of every other window that is being written.

@@ -33,7 +33,8 @@ func TestKeysThatDifferLate(t *testing.T) {
 		d.refused(d.write(datasource.Upsert, columns, lines("k", sortBytes+1), "primaryKeys=k", "sortColumn=n"), `column "k"`, "too long")
 
 		d.exec("drop table t; create table t (a text, b text, c text, k text, n int)")
-		d.must(d.write(datasource.Upsert, "a varchar, b varchar, c varchar, "+columns, []string{"a|b|c|k|1", "a|b|c|k|2"}, "primaryKeys=a,b,c,k", "sortColumn=n"))
+		d.must(d.write(datasource.Upsert, "a varchar, b varchar, c varchar, "+columns, []string{"a|b|c|k|1", "a|b|c|k|2"},
+			"primaryKeys=a,b,c,k", "sortColumn=n", "options=sessionVariables=sort_buffer_size=262144"))
 		d.expect("select n from t", "2")
 	})
 }
