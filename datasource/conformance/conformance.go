@@ -32,6 +32,8 @@ type Subject struct {
 	SourceKeys, TargetKeys []string
 	// URL is that of every named connection: an empty database.
 	URL string
+	// Pooled says that URL leads to a pooler, to which no connection is kept.
+	Pooled bool
 	// Engine starts the local engine, for a connector that uses it.
 	Engine func(zone *time.Location, tempDir string) (sql.Engine, error)
 	// Offer, if set, completes each Env, as with a Catalog.

@@ -119,7 +119,7 @@ func (s *suite) outages(t *testing.T) {
 			p.t.Helper()
 			relayed.write(datasource.Upsert, table("1|gold"), "primaryKeys=id")
 			relayed.expect(table("1|gold"))
-			if got := relay.logins.Swap(0); got > logins || got == 0 && logins > 0 {
+			if got := relay.logins.Swap(0); got > logins && !p.Pooled || got == 0 && logins > 0 {
 				p.t.Errorf("logged in %d times, want up to %d", got, logins)
 			}
 		}

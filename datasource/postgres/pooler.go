@@ -24,6 +24,15 @@ var alwaysPassed = []string{"timezone", "datestyle", "client_encoding", "standar
 // optionSetting finds the settings in libpq's parameter "options".
 var optionSetting = lazy.Regexp(`(?:-c\s*|--)([\w.-]+)=((?:\\.|\S)*)`)
 
+// IsPooled reports whether pg leads to a pooler, and then checks it as CheckPooled does.
+func IsPooled(ctx context.Context, pg *pgconn.PgConn, config *pgconn.Config) (bool, error) {
+	results, err := pg.Exec(ctx, fmt.Sprint("select where pg_catalog.pg_backend_pid() = ", pg.PID())).ReadAll()
+	if err != nil || results[0].CommandTag.RowsAffected() > 0 {
+		return false, err
+	}
+	return true, CheckPooled(ctx, pg, config)
+}
+
 // CheckPooled fails if a pooler has accepted a setting of config and kept it from the server.
 func CheckPooled(ctx context.Context, pg *pgconn.PgConn, config *pgconn.Config) error {
 	settings := map[string]string{}

@@ -2,8 +2,6 @@ package postgres
 
 import (
 	"errors"
-	"net/url"
-	"os"
 	"strconv"
 	"testing"
 
@@ -16,17 +14,6 @@ import (
 	"github.com/etl-run/etl/internal/testserver"
 )
 
-func pooledURL(t *testing.T) string {
-	pooler := os.Getenv("ETL_TEST_PGBOUNCER")
-	if pooler == "" {
-		t.Skip("testdata/pgbouncer runs this test")
-	}
-	address, err := url.Parse(testserver.Postgres(t))
-	must(t, err)
-	address.Host = pooler
-	return address.String()
-}
-
 // inEachSession expects the same answer from more sessions than the pool has had.
 func (d *database) inEachSession(query, want string) {
 	d.t.Helper()
@@ -37,10 +24,10 @@ func (d *database) inEachSession(query, want string) {
 	}
 }
 
-func TestConformanceBehindPooler(t *testing.T) { conform(t, pooledURL(t)) }
+func TestConformanceBehindPooler(t *testing.T) { conform(t, testserver.PooledPostgres(t), true) }
 
 func TestSplitReadBehindPooler(t *testing.T) {
-	d := openDatabase(t, pooledURL(t))
+	d := openDatabase(t, testserver.PooledPostgres(t))
 	d.sql("create table t as select generate_series(1, 1000) as id; create table copied (like t)")
 	d.eachPath(func(open opener) {
 		must(t, d.write(datasource.Overwrite, "copied", open("table t", "partitionColumn=id", "numPartitions=3")))
@@ -49,7 +36,7 @@ func TestSplitReadBehindPooler(t *testing.T) {
 }
 
 func TestNothingIsLeftBehindPooler(t *testing.T) {
-	d := openDatabase(t, pooledURL(t))
+	d := openDatabase(t, testserver.PooledPostgres(t))
 	d.sql("create schema s; create table s.t (id int); create table t (id int)")
 	const state = `select current_schema, to_regclass('pg_temp.x'), current_setting('client_connection_check_interval'),
 		(select count(*) from pg_locks where locktype = 'advisory' and pid = pg_backend_pid())`
@@ -69,7 +56,7 @@ func TestNothingIsLeftBehindPooler(t *testing.T) {
 }
 
 func TestIgnoredSettingsBehindPooler(t *testing.T) {
-	d := openDatabase(t, pooledURL(t))
+	d := openDatabase(t, testserver.PooledPostgres(t))
 	d.sql("create schema s")
 	for _, setting := range []string{"options=currentSchema=s", "options=options=-c search_path=s"} {
 		wantError(t, d.write(datasource.Append, "t", d.rows("id integer", row{"1"}), setting), "does not pass on the setting search_path")
@@ -81,7 +68,7 @@ func TestIgnoredSettingsBehindPooler(t *testing.T) {
 }
 
 func TestBoundStatementsBehindPooler(t *testing.T) {
-	d := openDatabase(t, pooledURL(t))
+	d := openDatabase(t, testserver.PooledPostgres(t))
 	d.sql("create table t0 (id int); create table t1 (id int)")
 	var conns []relational.BoundConn
 	var scripts []relational.BoundScript

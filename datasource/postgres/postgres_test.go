@@ -22,13 +22,14 @@ const null = conformance.Null
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	conform(t, testserver.Postgres(t))
+	conform(t, testserver.Postgres(t), false)
 }
 
-func conform(t *testing.T, url string) {
+func conform(t *testing.T, url string, pooled bool) {
 	conformance.Run(t, conformance.Subject{
 		Connector: Connector,
 		URL:       url,
+		Pooled:    pooled,
 		Keys:      func(name string) []string { return []string{"connectionName=db", "tableName=" + name} },
 		Native: []rows.Kind{
 			rows.Text, rows.Bool, rows.Int16, rows.Int32, rows.Int64, rows.Float32, rows.Float64, rows.Decimal, rows.Numeric,

@@ -26,6 +26,15 @@ func Postgres(t testing.TB) string {
 	return database(t, "ETL_TEST_POSTGRES")
 }
 
+// PooledPostgres is Postgres by way of a PgBouncer in transaction mode.
+func PooledPostgres(t testing.TB) string {
+	t.Helper()
+	pooler := setting(t, "ETL_TEST_PGBOUNCER")
+	address, _ := url.Parse(Postgres(t)) // It was made from a parsed one.
+	address.Host = pooler
+	return address.String()
+}
+
 // MySQL returns the URL of an empty MySQL database, dropped when the test ends.
 func MySQL(t testing.TB) string {
 	t.Helper()

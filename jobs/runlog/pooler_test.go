@@ -3,8 +3,6 @@ package runlog
 import (
 	"context"
 	"errors"
-	"net/url"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -16,14 +14,7 @@ import (
 )
 
 func pooledLocation(t *testing.T) Location {
-	pooler := os.Getenv("ETL_TEST_PGBOUNCER")
-	if pooler == "" {
-		t.Skip("datasource/postgres/testdata/pgbouncer runs this test")
-	}
-	address, err := url.Parse(testserver.Postgres(t))
-	must(t, err)
-	address.Host = pooler
-	return Location{URL: secret.New(address.String())}
+	return Location{URL: secret.New(testserver.PooledPostgres(t))}
 }
 
 func TestLockBehindPooler(t *testing.T) {

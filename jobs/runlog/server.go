@@ -68,7 +68,7 @@ var mysqlSQL = serverSQL{
 
 func greetMySQL(ctx context.Context, conn driver.Conn) (pooled bool, err error) {
 	for _, statement := range []string{
-		"set wait_timeout = 60, autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
+		"set wait_timeout = 60, autocommit = 1, completion_type = 0, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
 		// The default locks gaps between rows, over which unrelated jobs would deadlock.
 		"set session transaction isolation level read committed",
 	} {

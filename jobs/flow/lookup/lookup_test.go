@@ -158,6 +158,23 @@ func TestQuery(t *testing.T) {
 	}
 }
 
+func TestQueriesStayApartBehindPooler(t *testing.T) {
+	address := testserver.PooledPostgres(t)
+	var flows []Database
+	for range 2 {
+		flows = append(flows, open(t, flowfile.Database{URL: secret.New(address)}, 1))
+	}
+	for _, i := range []int{0, 1, 1, 0, 0, 1, 0} {
+		if got, want := ask(t.Context(), flows[i], fmt.Sprintf("select %d + ?::int as n", i), "10"), fmt.Sprintf(`[{"n":1%d}]`, i); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	_, err := Open(t.Context(), env, &flowfile.Database{URL: secret.New(address + "?currentSchema=elsewhere")}, 1)
+	if !errors.Is(err, ErrUnusable) || !strings.Contains(err.Error(), "does not pass on the setting search_path") {
+		t.Errorf("a schema that the pooler ignores: %v", err)
+	}
+}
+
 func TestOutage(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()

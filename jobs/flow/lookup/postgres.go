@@ -31,7 +31,11 @@ func postgresSystem(env *datasource.Env, connection config.Connection) (system, 
 			return nil, err
 		}
 		pg.Frontend().SetMaxBodyLen(value.MaxBytes)
-		return &postgresConn{pg: pg, statements: map[string]*pgconn.StatementDescription{}}, nil
+		c := &postgresConn{pg: pg, statements: map[string]*pgconn.StatementDescription{}}
+		if c.pooled, err = postgres.IsPooled(ctx, pg, &settings.Config); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+		return c, nil
 	}}, err
 }
 
@@ -39,6 +43,8 @@ type postgresConn struct {
 	pg         *pgconn.PgConn
 	statements map[string]*pgconn.StatementDescription
 	text       []byte
+	// pooled leaves statements unnamed: in the next session that a pooler lends, a name may be another client's.
+	pooled bool
 }
 
 func (c *postgresConn) prepared() int { return len(c.statements) }
@@ -69,7 +75,11 @@ func (c *postgresConn) prepare(ctx context.Context, pieces []string) (*pgconn.St
 		return nil, err
 	}
 	wrapped := fmt.Sprintf("select to_json(etl_row.*) from (%s\n) etl_row limit %d", c.text, maxRows+1)
-	statement, err := c.pg.Prepare(ctx, fmt.Sprint("etl_lookup_", len(c.statements)), wrapped, plain.ParamOIDs)
+	name := ""
+	if !c.pooled {
+		name = fmt.Sprint("etl_lookup_", len(c.statements))
+	}
+	statement, err := c.pg.Prepare(ctx, name, wrapped, plain.ParamOIDs)
 	if err == nil {
 		c.statements[string(c.text)] = statement
 	}
@@ -89,7 +99,11 @@ func (c *postgresConn) query(ctx context.Context, arena *value.Arena, pieces []s
 	}
 	var batch pgconn.Batch
 	batch.ExecParams(readOnly, nil, nil, nil, nil)
-	batch.ExecPrepared(statement.Name, parameters, nil, nil)
+	if c.pooled {
+		batch.ExecParams(statement.SQL, parameters, statement.ParamOIDs, nil, nil)
+	} else {
+		batch.ExecPrepared(statement.Name, parameters, nil, nil)
+	}
 	results := c.pg.ExecBatch(ctx, &batch)
 	rows, size := arena.Array(), 0
 	for first := true; results.NextResult(); first = false {
