@@ -38,8 +38,8 @@ func (s *Sink) lock(ctx context.Context, keys ...LockKey) error {
 // Superseded are the rows that an overwrite or a replace removes.
 type Superseded struct {
 	Table Name
-	// Condition picks those in Window. It is empty for all rows.
-	Condition string
+	// Condition picks those whose Column is in Window. It is empty for all rows.
+	Condition, Column string
 	// Window is in the job's zone.
 	Window datasource.Window
 }

@@ -188,7 +188,7 @@ func (s *Sink) deleteOld(ctx context.Context, l *layout) error {
 	}
 	old := Superseded{Table: s.table.Name}
 	if s.mode == datasource.Replace {
-		old.Condition = s.inWindow(l.columns[l.window].column)
+		old.Condition, old.Column = s.inWindow(l.columns[l.window].column), l.columns[l.window].column.Name
 		old.Window = datasource.Window{Start: s.env.Window.Start.In(s.env.Zone), End: s.env.Window.End.In(s.env.Zone)}
 	}
 	return s.conn.Clear(ctx, old)

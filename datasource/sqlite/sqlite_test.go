@@ -155,7 +155,7 @@ func TestSortColumnOrdersDecimalsAsNumbers(t *testing.T) {
 
 func TestWindowOverTextSpellings(t *testing.T) {
 	zone := time.FixedZone("", 2*3600)
-	for _, declared := range []string{"text", "datetime", "timestamptz"} {
+	for _, declared := range []string{"text", "datetime", "timestamptz", "text unique", "datetime unique", "timestamptz collate nocase unique"} {
 		d := open(t)
 		d.Env.Zone = zone
 		d.Env.Window = datasource.Window{Start: time.Date(2024, 6, 1, 12, 0, 0, 0, zone), End: time.Date(2024, 6, 1, 13, 0, 0, 0, zone)}
@@ -164,9 +164,21 @@ func TestWindowOverTextSpellings(t *testing.T) {
 			(5, '2024-06-01 12:30:00+00:00'), (6, '2024-05-31 23:30:00-11:00'), (7, '2024-06-01 13:00:00.000'), (8, null), (9, '2024-06-01')`)
 		d.must(d.write(datasource.Replace, d.stream("id bigint, at timestamptz", "10|2024-06-01 12:15:00"), "windowColumn=at"))
 		d.expect("select id from t order by id", "1", "5", "7", "8", "9", "10")
-		d.exec("insert into t values (11, 'noon')")
-		d.refused(d.write(datasource.Replace, d.stream("id bigint, at timestamptz"), "windowColumn=at"), "noon")
+		for _, odd := range []string{"noon", "01/06/2024", "1717236000"} {
+			d.exec("delete from t where id = 11; insert into t values (11, '" + odd + "')")
+			d.refused(d.write(datasource.Replace, d.stream("id bigint, at timestamptz"), "windowColumn=at"), odd)
+		}
 	}
+}
+
+func TestWindowReadsOnlyItsPartOfAnIndex(t *testing.T) {
+	d := open(t)
+	d.Env.Window = datasource.Window{Start: time.Date(2024, 6, 1, 0, 0, 0, 0, time.UTC), End: time.Date(2024, 6, 2, 0, 0, 0, 0, time.UTC)}
+	// Reading the value of the first row would fail the write.
+	d.exec(`create table t (id integer, value timestamptz); create index by_time on t (value, id); insert into t values
+		(1, '2023-01-01 noon'), (2, '2024-05-31 10:00:00-14:00'), (3, '2024-06-02 13:59:59+14:00'), (4, '2024-06-02 00:00:00Z')`)
+	d.must(d.write(datasource.Replace, d.stream("id bigint, value timestamptz"), "windowColumn=value"))
+	d.expect("select id from t order by id", "1", "4")
 }
 
 func TestReadsAndWritesOneFileInAnyJournalMode(t *testing.T) {

@@ -152,18 +152,3 @@ func (c *conn) Locate(ctx context.Context, name relational.Name) (schema string,
 		sql.SQLite.QuoteName(schema), sql.SQLite.QuoteString(name.Table)))
 	return schema, len(found) > 0, err
 }
-
-func (c *conn) Clear(ctx context.Context, old relational.Superseded) error {
-	found, err := c.Lookup(ctx, fmt.Sprintf(`select t.name from pragma_table_list as t, pragma_foreign_key_list(t.name, t.schema) as k
-		where t.schema = %s collate nocase and k."table" = %s collate nocase and (%t or t.name <> %[2]s collate nocase)
-		and k.on_delete not in ('NO ACTION', 'RESTRICT')`,
-		sql.SQLite.QuoteString(cmp.Or(old.Table.Schema, "main")), sql.SQLite.QuoteString(old.Table.Table), old.Condition != ""))
-	if err != nil {
-		return err
-	}
-	if len(found) > 0 {
-		return relational.CascadeError(found[0][0])
-	}
-	_, err = c.Exec(ctx, old.Delete(old.Table.Quote(sql.SQLite)))
-	return err
-}
