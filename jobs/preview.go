@@ -57,6 +57,9 @@ func (r *Runner) Preview(ctx context.Context, request Request) ([]StepPreview, e
 		if preview.Write, err = describe(step.Target, inKeys); err != nil {
 			return nil, err
 		}
+		if step.Source.Connector.NoRows {
+			preview.Write = "the flow's sinks"
+		}
 		if preview.Checks, err = describeChecks(step, inKeys); err != nil {
 			return nil, err
 		}
@@ -98,6 +101,8 @@ func describe(endpoint parser.Endpoint, vars *variables.Set) (string, error) {
 
 func delivery(job *parser.Job, step *parser.Step) string {
 	switch {
+	case step.Source.Connector.NoRows:
+		return "once from files to files, else at least once"
 	case Executes(step):
 		return "at least once"
 	case !Writes(step):

@@ -9,7 +9,7 @@ func Closest(word string, known []string) string {
 	if len(word) > longestWord {
 		return ""
 	}
-	best, bestDistance := "", max(1, len(word)/3)+1
+	best, bestDistance := "", min(max(1, len(word)/3)+1, len(word))
 	for _, candidate := range known {
 		if abs(len(candidate)-len(word)) >= bestDistance+2 {
 			continue
