@@ -3,7 +3,6 @@ package files
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -118,7 +117,7 @@ func (s *sink) partitionOnCluster(ctx context.Context, on sql.Cluster, stage *st
 		if len(parts) != 1 {
 			return 0, errUnseen
 		}
-		if err := stage.adopt(parts[0], name.target); err != nil {
+		if err := stage.adopt(parts[0], stage.add(name.target)); err != nil {
 			return 0, err
 		}
 	}
@@ -198,20 +197,4 @@ func (s *sink) writeOnCluster(ctx context.Context, on sql.Cluster, in rows.Strea
 		return err
 	})
 	return count, err
-}
-
-// adopt stages the file at path, which is inside the stage, to be name.
-func (s *stage) adopt(path, name string) error {
-	staged := s.add(name)
-	if err := os.Rename(path, staged); err != nil {
-		return err
-	}
-	s.syncs.Go(func() error {
-		file, err := os.Open(staged)
-		if err != nil {
-			return err
-		}
-		return errors.Join(file.Sync(), file.Close())
-	})
-	return nil
 }

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -12,8 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/etl-run/etl/internal/durable"
 )
@@ -95,25 +92,14 @@ func (c *commit) complete(p place) error {
 	return p.dropCommit()
 }
 
-// moveFiles publishes the files that are still in dir. Each partition is synced while the next are moved.
+// moveFiles publishes the files that are still in dir.
 func (c *commit) moveFiles(dir, folder string) error {
-	var syncs errgroup.Group
-	syncs.SetLimit(concurrentSyncs)
-	var err error
-	for number := 0; number < len(c.Publish) && err == nil; number++ {
-		name := c.Publish[number]
-		if err = moveIfThere(stagedPath(dir, number), filepath.Join(folder, name)); err == nil && filepath.Dir(name) != "." {
-			syncs.Go(func() error { return syncIfThere(filepath.Join(folder, filepath.Dir(name))) })
+	for number, name := range c.Publish {
+		if err := moveIfThere(stagedPath(dir, number), filepath.Join(folder, name)); err != nil {
+			return err
 		}
 	}
-	if err := cmp.Or(err, syncs.Wait()); err != nil {
-		return err
-	}
-	partitions := make([]string, len(c.Publish))
-	for i, name := range c.Publish {
-		partitions[i] = filepath.Dir(name)
-	}
-	return syncParents(folder, partitions)
+	return syncParents(folder, c.Publish)
 }
 
 func moveIfThere(staged, path string) error {
@@ -213,17 +199,14 @@ func awaitPartitions(ctx context.Context, folder string, log *slog.Logger) error
 
 // syncParents makes it durable that names, which are relative to folder, have come or gone.
 func syncParents(folder string, names []string) error {
-	var syncs errgroup.Group
-	syncs.SetLimit(concurrentSyncs)
-	synced := map[string]bool{}
+	var parents []string
+	listed := map[string]bool{}
 	for _, name := range names {
-		for parent := filepath.Dir(name); !synced[parent]; parent = filepath.Dir(parent) {
-			synced[parent] = true
-			path := filepath.Join(folder, parent)
-			syncs.Go(func() error { return syncIfThere(path) })
+		for parent := filepath.Dir(name); !listed[parent]; parent = filepath.Dir(parent) {
+			listed[parent], parents = true, append(parents, filepath.Join(folder, parent))
 		}
 	}
-	return syncs.Wait()
+	return inParallel(parents, syncIfThere)
 }
 
 func syncIfThere(folder string) error {

@@ -87,30 +87,40 @@ func (s *stage) writePartitions(ctx context.Context, in rows.Stream, how Partiti
 
 // startWriters stages a file for each group, in order, and has writers fill them side by side.
 func (s *stage) startWriters(ctx context.Context, writers *errgroup.Group, divided *groups, out Output, format Writer) error {
-	// written are the files of the next groups, which WriteSeveral has made.
-	var written []string
-	for i, one := range divided.all {
-		if len(written) == 0 && format.WriteSeveral != nil {
-			if small := leadingSmall(divided.all[i:]); len(small) > 1 {
-				if written = s.writeSeveral(ctx, format.WriteSeveral, divided, small); written == nil {
-					format.WriteSeveral = nil
-				}
+	for left := divided.all; len(left) > 0; {
+		some := left[:1]
+		if format.WriteSeveral != nil {
+			some = left[:max(1, countSmall(left))]
+		}
+		left = left[len(some):]
+		paths := make([]string, len(some))
+		for i, one := range some {
+			name, err := divided.how.File(one.folder)
+			if err := cmp.Or(one.explain(err), context.Cause(ctx)); err != nil {
+				return err
 			}
+			paths[i] = s.add(name)
 		}
-		name, err := divided.how.File(one.folder)
-		if err == nil && len(written) > 0 {
+		writers.Go(func() error { return s.writeGroups(ctx, divided, some, paths, out, format) })
+	}
+	return nil
+}
+
+// writeGroups fills the staged path of each group.
+func (s *stage) writeGroups(ctx context.Context, divided *groups, some []*group, paths []string, out Output, format Writer) (err error) {
+	var written []string
+	if len(some) > 1 {
+		written = s.writeSeveral(ctx, format.WriteSeveral, divided, some)
+	}
+	for i, one := range some {
+		if out.Path = paths[i]; written != nil {
 			out.Meter.Add(int64(one.count))
-			err, written = s.adopt(written[0], name), written[1:]
-		} else if err == nil {
-			out, write := out, format.Write
-			out.Path = s.add(name)
-			writers.Go(func() error {
-				_, err := s.create(out.Path, func(*os.File) (int64, error) { return write(ctx, out, divided.open(one)) })
-				return one.explain(err)
-			})
+			err = s.adopt(written[i], out.Path)
+		} else {
+			_, err = s.create(out.Path, func(*os.File) (int64, error) { return format.Write(ctx, out, divided.open(one)) })
 		}
-		if err := cmp.Or(one.explain(err), context.Cause(ctx)); err != nil {
-			return err
+		if err != nil {
+			return one.explain(err)
 		}
 	}
 	return nil
@@ -129,15 +139,16 @@ const (
 	// A partition for WriteSeveral has at most this much. Beyond it the rows take longer than their file.
 	smallRows, smallSpill = 1024, 64 << 10
 	// severalFiles is the most that WriteSeveral gets, and so may have open, at once.
-	severalFiles = 256
+	severalFiles = 128
 )
 
-func leadingSmall(next []*group) []*group {
+// countSmall returns how many of the next groups WriteSeveral can take at once.
+func countSmall(next []*group) int {
 	next = next[:min(len(next), severalFiles)]
 	if large := slices.IndexFunc(next, func(g *group) bool { return g.count > smallRows || g.spilledBytes > smallSpill }); large >= 0 {
-		return next[:large]
+		return large
 	}
-	return next
+	return len(next)
 }
 
 // writeSeveral writes small groups into a new folder of the stage. Like a SeveralFunc, it leaves errors to Write.

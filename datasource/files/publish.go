@@ -73,7 +73,7 @@ func (s *stage) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	return cmp.Or(s.syncs.Wait(), context.Cause(ctx))
+	return cmp.Or(s.syncs.flush(), context.Cause(ctx))
 }
 
 // checkFolder makes sure that files can be renamed from the stage into folder.

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,22 +12,13 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/etl-run/etl/internal/durable"
 	"github.com/etl-run/etl/internal/rows"
 )
 
-const (
-	// A file is synced this often while it grows, which leaves little for the last sync to wait for.
-	syncInterval = 100 * time.Millisecond
-	// File systems commit concurrent syncs together.
-	concurrentSyncs = 32
-	// A stage is started again this often when its folder vanishes.
-	maxStarts = 100
-)
+// A stage is started again this often when its folder vanishes.
+const maxStarts = 100
 
 // stage is a hidden folder inside the target's, where files wait to be published.
 type stage struct {
@@ -36,7 +28,7 @@ type stage struct {
 	// staged are the names to be, relative to the target's folder. In dir the files are numbered.
 	staged []string
 	made   []string // folders for the target, parents first
-	syncs  errgroup.Group
+	syncs  syncQueue
 	// unsynced is set where the files are only on their way to another machine.
 	unsynced bool
 	// disown releases the stage's own lock, and passTurn the target's.
@@ -45,7 +37,6 @@ type stage struct {
 
 func newStage(ctx context.Context, target place, log *slog.Logger) (*stage, error) {
 	s := &stage{target: target, log: log}
-	s.syncs.SetLimit(concurrentSyncs)
 	err := s.start(ctx)
 	// A writer that fails removes the folders that it made, unless they hold something by then.
 	for tries := 1; errors.Is(err, fs.ErrNotExist) && tries < maxStarts; tries++ {
@@ -89,7 +80,7 @@ func (s *stage) makeFolder(path string) error {
 
 // close removes every trace but what was published. It cannot fail the write: what stays is hidden, and swept later.
 func (s *stage) close() {
-	_ = s.syncs.Wait()
+	s.syncs.discard()
 	if s.passTurn != nil {
 		s.passTurn()
 	}
@@ -131,30 +122,27 @@ func (s *stage) create(path string, fill func(*os.File) (int64, error)) (int64, 
 	if err != nil {
 		return 0, err
 	}
-	written := make(chan struct{})
-	defer close(written)
-	s.syncs.Go(func() error {
-		if s.unsynced {
-			<-written
-			return file.Close()
-		}
-		err := keepSynced(file, written)
-		<-written
-		return errors.Join(err, file.Close())
-	})
 	atCrashPoint()
-	return fill(file)
+	if s.unsynced {
+		count, err := fill(file)
+		return count, errors.Join(err, file.Close())
+	}
+	stop := keepSynced(file)
+	count, err := fill(file)
+	if err := cmp.Or(err, stop()); err != nil {
+		return count, errors.Join(err, file.Close())
+	}
+	return count, s.syncs.add(file)
 }
 
-func keepSynced(file *os.File, written <-chan struct{}) error {
-	for {
-		select {
-		case <-written:
-			return file.Sync()
-		case <-time.After(syncInterval):
-			if err := file.Sync(); err != nil {
-				return err
-			}
-		}
+// adopt moves a file that was made inside the stage to a path that add has returned.
+func (s *stage) adopt(made, path string) error {
+	if err := os.Rename(made, path); err != nil || s.unsynced {
+		return err
 	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return s.syncs.add(file)
 }
