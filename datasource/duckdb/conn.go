@@ -117,7 +117,7 @@ func (c *conn) Load(ctx context.Context, into *relational.Table, in rows.Stream,
 func tables(name relational.Name, columns string) string {
 	database, schema := "current_database()", "current_schema()"
 	if name.Temporary {
-		database = "'temp'"
+		database, schema = "'temp'", "'main'"
 	}
 	if name.Schema != "" {
 		schema = sql.DuckDB.QuoteString(name.Schema)

@@ -91,7 +91,7 @@ func join(env *datasource.Env, path string, write bool) (_ *handle, err error) {
 	f := files.byPath[path]
 	if f == nil {
 		f = &file{path: path, writable: write, closed: make(chan struct{}), turn: make(chan struct{}, 1)}
-		if write && !strings.HasPrefix(path, inMemory) {
+		if write {
 			f.unused.Store(missing(path))
 			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 				return nil, err

@@ -68,6 +68,12 @@ func acquireDatabase(config Config) (*database, error) {
 	return db, nil
 }
 
+func (db *database) retain() {
+	openFiles.Lock()
+	defer openFiles.Unlock()
+	db.users++
+}
+
 func (db *database) release() {
 	openFiles.Lock()
 	defer openFiles.Unlock()

@@ -20,6 +20,8 @@ type Engine struct {
 	main      *session
 	mainBusy  atomic.Bool
 	functions sync.Map // sql.Function by its name in lower case
+	// oneSession says that the caller keeps transactions and temporary tables in the main session.
+	oneSession bool
 }
 
 var _ sql.Engine = (*Engine)(nil)
@@ -35,7 +37,7 @@ func Open(config Config) (*Engine, error) {
 		db.release()
 		return nil, err
 	}
-	return &Engine{db: db, main: main}, nil
+	return &Engine{db: db, main: main, oneSession: config.Path != ""}, nil
 }
 
 // Close ends the engine. Its streams have to be closed first.
@@ -206,9 +208,9 @@ func runAround(ctx context.Context, q *query, text string, meter *rows.Meter, bu
 }
 
 func (e *Engine) consumeAsIs(ctx context.Context, in rows.Stream, build func(relation string) string) (int64, error) {
-	// In memory, the main session is left to the queries that in may yet start.
+	// A job's main session is left to the queries that in may yet start.
 	take := e.leaseAside
-	if e.db.path != "" {
+	if e.oneSession {
 		take = e.lease
 	}
 	l, err := take()
