@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/etl-run/etl/datasource"
@@ -88,11 +89,21 @@ func (w *writer) extend(ctx context.Context, engine sql.Engine, out files.Output
 	stored := rows.StructOf(w.old.stored)
 	native := w.NativeTypes || slices.ContainsFunc(unportable, stored.Contains)
 	oldRows := (&run{w.old, []int{0}}).query(w.old.files, schema, nil)
-	var added rows.Meter
-	_, err = engine.Consume(ctx, added.Watch(in), out.Meter, func(relation string) string {
+	var oldCount int64
+	err = eachRow(ctx, engine, "select count(*) from "+w.old.scan(w.old.files), func(row []string) { oldCount, _ = strconv.ParseInt(row[0], 10, 64) })
+	if err != nil {
+		return 0, err
+	}
+	before := out.Meter.Count()
+	total, err := engine.Consume(ctx, in, out.Meter, func(relation string) string {
 		return w.copyStatement("("+oldRows+" union all select * from "+relation+")", schema, native, out.Path, oneFile)
 	})
-	return added.Count(), err
+	if err != nil {
+		return 0, err
+	}
+	// Where the engine runs in as a subquery, it counts the old rows too.
+	out.Meter.Add(before + total - oldCount - out.Meter.Count())
+	return total - oldCount, nil
 }
 
 func (w *writer) copyStatement(relation string, schema rows.Schema, native bool, path, groups string) string {

@@ -3,11 +3,12 @@ package rows
 import (
 	"bytes"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Parser adds one non-NULL value to b exactly, or adds nothing and returns an
@@ -127,7 +128,10 @@ func parseText(b *Builder, text []byte) error {
 	return nil
 }
 
-func validJSON(text []byte) bool { return json.Valid(text) && utf8.Valid(text) }
+// validJSON admits what the grammar does: a key twice, and the escape of half a surrogate pair.
+func validJSON(text []byte) bool {
+	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) && utf8.Valid(text)
+}
 
 func parseJSON(b *Builder, text []byte) error {
 	if !validJSON(text) {

@@ -172,7 +172,12 @@ func (m *Meter) Add(n int64) {
 }
 
 // Count returns the rows counted.
-func (m *Meter) Count() int64 { return m.count.Load() }
+func (m *Meter) Count() int64 {
+	if m == nil {
+		return 0
+	}
+	return m.count.Load()
+}
 
 // Watch returns in, counting its rows as they pass. The result hides what else
 // in can do, so wrap only at the point of reading.
