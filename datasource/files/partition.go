@@ -144,7 +144,7 @@ const (
 
 // countSmall returns how many of the next groups WriteSeveral can take at once.
 func countSmall(next []*group) int {
-	next = next[:min(len(next), severalFiles)]
+	next = next[:min(len(next), openAtOnce(severalFiles))]
 	if large := slices.IndexFunc(next, func(g *group) bool { return g.count > smallRows || g.spilledBytes > smallSpill }); large >= 0 {
 		return large
 	}

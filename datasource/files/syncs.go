@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,9 +16,19 @@ const (
 	syncInterval = 100 * time.Millisecond
 	// File systems commit concurrent syncs together.
 	concurrentSyncs = 32
-	// syncBatch is how many files wait, open, for their sync.
+	// syncBatch is the most files that wait, open, for their sync.
 	syncBatch = 256
 )
+
+// openAtOnce lowers a number of open files so that all writers, each with a
+// batch to write and one to sync, leave half of the process's limit free.
+func openAtOnce(wanted int) int {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return wanted
+	}
+	return max(1, int(min(uint64(wanted), limit.Cur/(4*maxWriters))))
+}
 
 // syncQueue syncs files in batches. New files share the blocks of their folder
 // and their inodes, which a sync after each file would write again each time.
@@ -30,7 +41,7 @@ type syncQueue struct {
 func (q *syncQueue) add(file *os.File) error {
 	q.mu.Lock()
 	q.waiting = append(q.waiting, file)
-	full := len(q.waiting) >= syncBatch
+	full := len(q.waiting) >= openAtOnce(syncBatch)
 	q.mu.Unlock()
 	if full {
 		return q.flush()

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -21,6 +22,18 @@ func TestSmallPartitionsKeepTheirRowsInOrder(t *testing.T) {
 	if want := "6000 300 0"; err != nil || got != want {
 		t.Errorf("rows, files and misplaced rows: got %s, %v; want %s", got, err, want)
 	}
+}
+
+func TestPartitionsKeepToTheLimitOnOpenFiles(t *testing.T) {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 128, Max: limit.Max}); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) }()
+	newProject(t).write("select i as p, i from range(300) t(i)", "filePath=t", "partitionBy=p")
 }
 
 func TestSeveralFilesAreMatchedToTheirBatches(t *testing.T) {
