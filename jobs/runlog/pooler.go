@@ -46,8 +46,20 @@ func (t transactionLatch) try(ctx context.Context) (taken bool, err error) {
 	if _, err := t.conn.ExecContext(ctx, "begin; "+pooledSettings); err != nil {
 		return false, err
 	}
-	if taken, err = t.serverLatch.try(ctx); err == nil && !taken {
-		_, err = t.conn.ExecContext(ctx, "rollback") // The holder may need this session of the pool.
+	if taken, err = t.serverLatch.try(ctx); err != nil {
+		return false, err
 	}
-	return taken, err
+	if taken {
+		err = t.check(ctx)
+		return err == nil, err
+	}
+	_, err = t.conn.ExecContext(ctx, "rollback") // The holder may need this session of the pool.
+	return false, err
+}
+
+// check fails once the transaction has ended. It takes no snapshot, and drops that of the last
+// query, which would hold back vacuum and have CREATE INDEX CONCURRENTLY wait for the run's end.
+func (t transactionLatch) check(ctx context.Context) error {
+	_, err := t.conn.ExecContext(ctx, "savepoint held; release held")
+	return err
 }

@@ -42,6 +42,23 @@ func TestLockBehindPooler(t *testing.T) {
 	equal(t, "released", free, true)
 }
 
+func TestLockBehindPoolerHoldsNoSnapshot(t *testing.T) {
+	ctx, at := t.Context(), pooledLocation(t)
+	_, release, err := mustOpen(t, at).Lock(ctx, "daily")
+	must(t, err)
+	defer release()
+	other, err := pgconn.Connect(ctx, at.URL.Reveal())
+	must(t, err)
+	defer other.Close(ctx)
+	for _, wait := range []time.Duration{0, heartbeat + heartbeat/4} {
+		time.Sleep(wait)
+		results, err := other.Exec(ctx, `select count(backend_xmin) || ' of ' || count(*) from pg_stat_activity
+			where datname = current_database() and state = 'idle in transaction'`).ReadAll()
+		must(t, err)
+		equal(t, "transactions with a snapshot", string(results[0].Rows[0][0]), "0 of 1")
+	}
+}
+
 func TestSettingsBehindPooler(t *testing.T) {
 	ctx, at := t.Context(), pooledLocation(t)
 	must(t, invoke(at, 2))
