@@ -24,6 +24,7 @@ func TestEngines(t *testing.T) {
 				env.Setenv("ETL_SPARK_URL", url)
 				// At the end of a pattern, it lets anything match on the embedded engine.
 				env.Setenv("ON_SPARK", map[string]string{"embedded": "|"}[engine])
+				env.Setenv("BAD_CONF_EXIT", map[string]string{"embedded": "2", "spark": "1"}[engine])
 				return replaceInFiles(env.WorkDir, "@UNIQUE@", "t_"+strings.ToLower(rand.Text()[:12]))
 			})
 		})
